@@ -1,0 +1,1 @@
+"""Duplicates, splits, shortcuts and confounds."""

@@ -1,0 +1,1 @@
+"""The fixed list of fits: plan, store, execution and selection."""

@@ -1,0 +1,1 @@
+"""Model families. Needs only torch, transformers, accelerate, numpy, scipy and scikit-learn."""

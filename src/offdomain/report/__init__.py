@@ -1,0 +1,1 @@
+"""Tables and figures to the terminal, HTML, CSV and LaTeX."""

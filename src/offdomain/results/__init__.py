@@ -1,0 +1,1 @@
+"""Stored predictions to result tables."""

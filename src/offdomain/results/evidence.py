@@ -1,0 +1,30 @@
+"""Everything that an evaluation may look at."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+BASE = "base"
+"""The `ablation` of a fit that belongs to no ablation."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Only `predictions` is needed; analyses that lack their input are left out by name.
+
+    A source `a+b` pools the corpora a and b. Its own test rows stand under the target `a+b` and again
+    under `a` and `b`.
+    """
+
+    predictions: pd.DataFrame
+    """Test rows: source, target, model, ablation, seed, id, label, logit. Names may be categorical."""
+    other_target_rows: pd.DataFrame | None = None
+    """The same columns for the training and validation rows of targets outside the source."""
+    fits: pd.DataFrame | None = None
+    """One row per planned fit, diverged ones (which have no predictions) included: source, model, ablation,
+    seed, family, outcome, best_epoch, skipped_steps, validation_macro_f1, training_rows,
+    training_positive_share, class_weights (whether they were used), seconds."""
+    validation: pd.DataFrame | None = None
+    """The source's validation rows: source, model, ablation, seed, id, label, logit."""
+    rows: pd.DataFrame | None = None
+    """The audited rows: id, corpus, split, label, text, group ("" for none)."""

@@ -1,0 +1,1 @@
+"""The study file: its schema, the budget guard and the lock file."""

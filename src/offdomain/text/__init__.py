@@ -1,0 +1,1 @@
+"""Text cleaning, which never sees a label or a model name."""

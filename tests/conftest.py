@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import offdomain  # noqa: F401  Sets the telemetry switches before any test imports a library.
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("OFFDOMAIN_DATA"):
+        pytest.skip("OFFDOMAIN_DATA does not name the folder of real corpora")
+    return Path(os.environ["OFFDOMAIN_DATA"]).resolve()
