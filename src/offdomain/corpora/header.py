@@ -1,0 +1,96 @@
+"""Finding a table's header and its columns, however they are spelt."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from offdomain.errors import OffdomainError, did_you_mean
+
+HEAD_ROWS = 50
+"""How many rows are searched for the header."""
+
+Row = tuple[int, list[str]]
+"""A line number and the cells that start on that line."""
+
+
+class MissingColumnError(OffdomainError):
+    """A table lacks a column that was asked for."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller knows of a table, and needs from it."""
+
+    columns: Sequence[str] = ()
+    others: bool = True
+    names: Sequence[str] = ()
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+def fold_name(name: str) -> str:
+    """A column's name without case, spacing, or the marks that concatenating files leaves around it."""
+    return re.sub(r'[\s_\-"\ufeff\u200b]+', "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is not blank."""
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def excerpt(text: str, limit: int = 40) -> str:
+    line = " ".join(text[: 4 * limit].split())
+    return line if len(line) <= limit else line[:limit] + "…"
+
+
+def listed(values: Sequence[str], limit: int = 12) -> str:
+    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(excerpt(value) for value in values[:limit]) + more
+
+
+def find_header(head: Sequence[Row], columns: Sequence[str]) -> Row | None:
+    """The first row that names every column."""
+    needed = set(map(fold_name, columns))
+    for row in head if needed else ():
+        if needed <= {fold_name(cell) for cell in row[1] if len(cell) < 500}:
+            return row
+    return None
+
+
+def likely_header(head: Sequence[Row]) -> Row:
+    """The first row that is about as full as most: titles above a table are narrower."""
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
+    usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
+    return next(row for row, count in zip(head, filled, strict=True) if count >= usual)
+
+
+def name_columns(where: str, found: Sequence[str], wanted: Wanted) -> dict[int, str]:
+    """The position and name of each column to keep: wanted ones as asked, the others as found."""
+    folded = [fold_name(name) for name in found]
+    named: dict[int, str] = {}
+    for column in wanted.columns:
+        places = [place for place, name in enumerate(folded) if name == fold_name(column)]
+        places = [place for place in places if found[place].strip() == column] or places
+        if not places:
+            present = [excerpt(name) for name in found if name.strip()][:30]
+            mend = did_you_mean(column, present) if present else "It has no columns."
+            raise MissingColumnError(f'{where}: no column "{column}". {mend}')
+        if len(places) > 1:
+            numbers = " and ".join(str(place + 1) for place in places)
+            raise OffdomainError(f'{where}: columns {numbers} are each named "{column}". Rename all but one.')
+        named[places[0]] = column
+    taken = set(named.values())
+    for place, name in enumerate(found if wanted.others else ()):
+        if place not in named:
+            name = name.strip() or f"column {place + 1}"
+            while name in taken:
+                name += f".{place + 1}"
+            named[place] = name
+            taken.add(name)
+    return dict(sorted(named.items()))
