@@ -8,6 +8,8 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from offdomain.errors import OffdomainError
+
 Precision = Literal["float32", "bfloat16", "float16"]
 Outcome = Literal["trained", "collapsed", "diverged"]
 Progress = Callable[[float], None]
@@ -60,6 +62,8 @@ class Classifier(Protocol):
 
 @dataclass(frozen=True)
 class Epoch:
+    """A figure that a diverging fit leaves undefined is NaN."""
+
     train_loss: float
     validation_loss: float
     validation_macro_f1: float
@@ -77,3 +81,19 @@ class Trained:
     best_epoch: int
     """Counted from 1; 0 for a model without epochs or without a usable one."""
     device: str
+
+
+def outcome_of(validation_logits: NDArray[np.float64]) -> Outcome:
+    positive = validation_logits > 0
+    return "collapsed" if positive.all() or not positive.any() else "trained"
+
+
+def class_weights(labels: NDArray[np.int8], settings: Settings) -> NDArray[np.float64]:
+    """The loss weights of classes 0 and 1: rows / (2 x rows of the class), which average 1 over the rows."""
+    counts = np.bincount(labels, minlength=2)
+    if not counts.all():
+        raise OffdomainError(
+            f"The training rows hold {counts[1]} positive and {counts[0]} negative texts. "
+            "A fit needs both classes: add rows, or use this corpus as a target only."
+        )
+    return len(labels) / (2 * counts) if settings.class_weights else np.ones(2)

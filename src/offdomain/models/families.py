@@ -1,0 +1,54 @@
+"""The table of model families. A family's libraries load when it first fits or loads."""
+
+from dataclasses import dataclass, fields
+from importlib import import_module
+from pathlib import Path
+
+from offdomain.models.protocol import Classifier, Examples, Model, Progress, Settings, Trained
+
+ENCODER = "encoder"
+
+
+@dataclass(frozen=True)
+class Family:
+    module: str
+    """Has the functions `fit` and `load`."""
+    recipe_version: int
+    """Raised whenever the same rows and settings would give another fit."""
+    budget_fields: tuple[str, ...]
+    """The settings that change a fit."""
+    inference_fields: tuple[str, ...]
+    """The settings that change a fitted model's logits."""
+
+    def fit(
+        self,
+        model: Model,
+        settings: Settings,
+        seed: int,
+        train: Examples,
+        validation: Examples,
+        progress: Progress | None = None,
+    ) -> Trained:
+        trained: Trained = import_module(self.module).fit(model, settings, seed, train, validation, progress)
+        return trained
+
+    def load(self, folder: Path, settings: Settings) -> Classifier:
+        classifier: Classifier = import_module(self.module).load(folder, settings)
+        return classifier
+
+
+FAMILIES = {
+    ENCODER: Family(
+        module="offdomain.models.encoder",
+        recipe_version=1,
+        budget_fields=tuple(field.name for field in fields(Settings)),
+        inference_fields=("max_tokens", "precision"),
+    ),
+    "tfidf-logistic": Family(
+        module="offdomain.models.tfidf",
+        recipe_version=1,
+        budget_fields=("class_weights",),
+        inference_fields=(),
+    ),
+}
+BASELINES = tuple(name for name in FAMILIES if name != ENCODER)
