@@ -1,0 +1,105 @@
+"""From corpora as read to the rows of a study: cleaned, without junk or duplicates, and split."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from offdomain.audit.duplicates import Row, find_duplicates
+from offdomain.audit.overlap import overlap_table
+from offdomain.audit.splits import split_source
+from offdomain.corpora.corpus import Corpus
+from offdomain.text.cleaner import Cleaner
+from offdomain.text.junk import junk_reason
+
+_DROPPED = {
+    "id": "str",
+    "corpus": "str",
+    "reason": "str",
+    "kept_id": "str",
+    "similarity": "float64",
+    "cosine": "float64",
+}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    rows: pd.DataFrame
+    """The kept rows in file order: id, corpus, split, label, text, raw_text, group ("" for none)."""
+    dropped: pd.DataFrame
+    """Every other record: id, corpus, reason, and for a duplicate kept_id, similarity and cosine."""
+    overlap: pd.DataFrame
+    """Each pair of corpora: corpus_a (the earlier), corpus_b, shared, label_agreement."""
+    read: pd.DataFrame
+    """Every labelled row before any was dropped: id, corpus, label, raw_text, text."""
+
+
+def _sha256(text: str) -> bytes:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()
+
+
+def rows_digest(texts: Iterable[str], labels: Iterable[int]) -> str:
+    """SHA-256 of labelled texts, whatever their order."""
+    rows = sorted(_sha256(text) + bytes([int(label)]) for text, label in zip(texts, labels, strict=True))
+    return hashlib.sha256(b"".join(rows)).hexdigest()
+
+
+def prepare_rows(
+    corpora: Sequence[Corpus],
+    cleaner: Cleaner,
+    fractions: tuple[float, float, float],
+    sources: Collection[str],
+) -> Prepared:
+    """Clean, deduplicate and split. A corpus that is not in `sources` is external: all its rows are test rows."""
+    read = pd.concat([corpus.rows.assign(corpus=corpus.name) for corpus in corpora], ignore_index=True)
+    read = read.astype({"id": "str", "corpus": "str", "label": "int8", "raw_text": "str", "group": "str"})
+    rows = _cleaned(corpora, cleaner)
+    read["text"] = pd.array([row.text for row in rows], dtype="str")
+
+    junk = {row.position: reason for row in rows if (reason := junk_reason(row.text))}
+    duplicates = find_duplicates([row for row in rows if row.position not in junk])
+    overlap = overlap_table([corpus.name for corpus in corpora], duplicates.shared)
+
+    kept = [row for row in rows if row.position not in junk and row.position not in duplicates.removed]
+    split: dict[int, str] = {}
+    for place, corpus in enumerate(corpora):
+        if corpus.name in sources:
+            own = [row for row in kept if row.corpus == place]
+            split |= split_source(corpus.name, own, duplicates.ties, fractions)
+    table = read.iloc[[row.position for row in kept]].reset_index(drop=True)
+    table["split"] = pd.array([split.get(row.position, "test") for row in kept], dtype="str")
+
+    ids = read["id"].tolist()
+    why = {position: (reason, None, np.nan, np.nan) for position, reason in junk.items()} | {
+        position: (removal.reason, ids[removal.match.position], removal.similarity, removal.cosine)
+        for position, removal in duplicates.removed.items()
+    }
+    records = [
+        (ids[position], corpora[rows[position].corpus].name, *why[position]) for position in sorted(why)
+    ]
+    records += [
+        (record.id, corpus.name, record.reason, None, np.nan, np.nan)
+        for corpus in corpora
+        for record in corpus.unlabelled.itertuples()
+    ]
+    return Prepared(
+        rows=table[["id", "corpus", "split", "label", "text", "raw_text", "group"]],
+        dropped=pd.DataFrame(records, columns=list(_DROPPED)).astype(_DROPPED),
+        overlap=overlap,
+        read=read[["id", "corpus", "label", "raw_text", "text"]],
+    )
+
+
+def _cleaned(corpora: Sequence[Corpus], cleaner: Cleaner) -> list[Row]:
+    rows: list[Row] = []
+    for place, corpus in enumerate(corpora):
+        for raw_text, label, split, group in corpus.rows[["raw_text", "label", "split", "group"]].itertuples(
+            False
+        ):
+            text = cleaner(raw_text)
+            rows.append(
+                Row(place, _sha256(text), split, int(label), _sha256(raw_text), group, len(rows), text)
+            )
+    return rows

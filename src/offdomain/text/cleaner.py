@@ -1,0 +1,140 @@
+"""The one cleaning that every text gets, whatever its label, corpus or model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import regex
+
+from offdomain.errors import OffdomainError, did_you_mean
+from offdomain.text.normalise import normalise
+from offdomain.text.terms import SOURCE_TERMS, finder_of
+from offdomain.text.traces import Cut, credit_lines, datelines, links
+
+RULES_VERSION = 1
+"""Raised whenever a text would be cleaned differently, as a stored model must get what it was trained on."""
+
+# A removal can join the halves of another term. The bound keeps deliberately nested ones linear.
+_PASSES = 3
+_TERM_HEAD = regex.compile(r"(?r)(?:#|\b[Tt]he |(?<=\w)[/-])?")
+_TERM_TAIL = regex.compile(r"(?i)(?:\.(?:com|org|net|tv|co\.uk)\b)?(?:['’]s\b|(?<=s)['’](?= \w)|[/-](?=\w))?")
+_PAIRS = {"()", "[]", "{}", '""', "''", "“”", "‘’", "«»"}
+_DEEPEST_BRACKETS = 2
+_SEPARATORS = tuple(",;:|/-–—،؛")
+_STOPS = tuple(".!?۔؟")
+
+
+def _spelling(term: str) -> str:
+    # Not str.lower: "İ" would become two characters and no longer match itself.
+    return " ".join("".join(c if c == "İ" else c.lower() for c in normalise(term)).split())
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    terms: tuple[str, ...] = SOURCE_TERMS
+
+    def __call__(self, text: str) -> str:
+        text = normalise(text)
+        for _ in range(_PASSES):
+            cuts = self._cuts(text)
+            if not cuts:
+                break
+            text = _without(text, cuts)
+        return " ".join(text.split())
+
+    def terms_in(self, text: str) -> list[str]:
+        """Each occurrence of a source term, in order and as spelt in `terms`."""
+        return [term for _, _, term in finder_of(self.terms).find(text)]
+
+    @classmethod
+    def edited(cls, add: Sequence[str] = (), keep: Sequence[str] = ()) -> Self:
+        """The built-in terms plus `add`, less `keep`."""
+        for term in add:
+            if not any(character.isalnum() for character in _spelling(term)):
+                raise OffdomainError(f'cleaning.add_terms: "{term}" has no letter or digit. Delete it.')
+        terms = dict.fromkeys([*SOURCE_TERMS, *sorted(map(_spelling, add))])
+        for term in keep:
+            if _spelling(term) not in terms:
+                raise OffdomainError(
+                    f'cleaning.keep_terms: "{term}" is not a source term. {did_you_mean(term, terms)}'
+                )
+        kept = set(map(_spelling, keep))
+        return cls(tuple(term for term in terms if term not in kept))
+
+    def to_record(self) -> dict[str, Any]:
+        return {"rules_version": RULES_VERSION, "terms": list(self.terms)}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        found = record.get("rules_version")
+        if found != RULES_VERSION:
+            raise OffdomainError(
+                f"This model's texts were cleaned by rules version {found}; this offdomain has version "
+                f"{RULES_VERSION}. Use the offdomain that trained it, or train it again."
+            )
+        return cls(tuple(record["terms"]))
+
+    def _cuts(self, text: str) -> list[Cut]:
+        terms = {(start, end) for start, end, _ in finder_of(self.terms).find(text)}
+        cuts = [*links(text), *credit_lines(text), *datelines(text, terms)]
+        for start, end in terms:
+            head, tail = _TERM_HEAD.match(text, 0, start), _TERM_TAIL.match(text, end)
+            assert head and tail, "both patterns match the empty text"
+            cuts.append(Cut(head.start(), tail.end()))
+        return cuts
+
+
+def _without(text: str, cuts: list[Cut]) -> str:
+    """Apply the cuts. Overlapping ones are merged, under the placeholder of the one that starts first."""
+    merged: list[Cut] = []
+    for cut in sorted(cuts, key=lambda cut: (cut.start, -cut.end, cut.placeholder)):
+        if merged and cut.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(cut.end, merged[-1].end))
+        else:
+            merged.append(cut)
+    pieces = [text[: merged[0].start]]
+    for cut, end in zip(merged, [*(cut.start for cut in merged[1:]), len(text)], strict=True):
+        following = text[cut.end : end]
+        if cut.placeholder:
+            pieces += [cut.placeholder, following]
+        else:
+            _join(pieces, following, is_last=end == len(text))
+    return "".join(pieces)
+
+
+def _join(pieces: list[str], following: str, is_last: bool) -> None:
+    """Append what follows a removal, less the punctuation that would show where the removal was."""
+    gap, right = _close_up(pieces, following)
+    for _ in range(_DEEPEST_BRACKETS):
+        if pieces and pieces[-1][-1] + right[:1] in _PAIRS:
+            pieces[-1] = pieces[-1][:-1]
+            gap, right = _close_up(pieces, right[1:])
+    left = pieces[-1][-1] if pieces else "."
+    if right.startswith(_SEPARATORS) and (left in (*_SEPARATORS, *_STOPS, "(", "[") or "\n" in gap):
+        right = right.lstrip("".join(_SEPARATORS)).lstrip(" ")
+        gap += " " * (left not in "([")
+    if right.startswith((*_STOPS, ")", "]")) or (is_last and not right):
+        if left in _SEPARATORS:
+            pieces[-1] = pieces[-1].rstrip("".join(_SEPARATORS))
+            _close_up(pieces, "")
+        elif left in _STOPS and right.startswith(_STOPS):
+            right = right[1:]
+    if "\n" in gap:
+        gap = "\n"
+    elif right.startswith((*_STOPS, ",", ";", ":", ")", "]", "،", "؛")) or left in "([“‘":
+        gap = ""
+    pieces.append(gap[:1] + right)
+
+
+def _close_up(pieces: list[str], following: str) -> tuple[str, str]:
+    """Take the white space off both sides of a seam. Returns it, and what is left of `following`."""
+    right = following.lstrip()
+    gap = following[: len(following) - len(right)]
+    while pieces:
+        last = pieces.pop()
+        left = last.rstrip()
+        gap += last[len(left) :]
+        if left:
+            pieces.append(left)
+            break
+    return gap, right
