@@ -27,8 +27,8 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise OffdomainError(
-            f"{path}, line {line}: byte 0x{data[error.start]:02x} is not {codec.upper()} text. Save the file as "
-            "UTF-8 or, for a corpus, set encoding: (Excel on Windows writes cp1252 or utf-16)."
+            f"{path}, line {line}: byte 0x{data[error.start]:02x} is not {codec.upper()} text. Save the "
+            "file as UTF-8 or, for a corpus, set encoding: (Excel on Windows writes cp1252 or utf-16)."
         ) from error
     return (data if codec == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
 

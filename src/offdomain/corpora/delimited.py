@@ -2,11 +2,11 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from offdomain.corpora.header import (
     is_blank,
     likely_header,
     name_columns,
+    refuse_rows_above,
 )
 from offdomain.errors import OffdomainError
 
@@ -58,8 +59,7 @@ def read_delimited(path: Path, wanted: Wanted) -> pd.DataFrame:
     elif dialect.separator == "\t" and _has_literal_quotes(data, start, dialect, len(header)):
         dialect = replace(dialect, quoted=False)
     if body is None:
-        header = header[: filled_width(header)]
-        body = frame_of(_fitting(path, _rows(path, data, start, first_line, dialect), header), len(header))
+        body = frame_of(_fitting_rows(path, data, start, first_line, dialect, len(header)), len(header))
     return under_header(str(path), body.rename_axis("line"), header, wanted)
 
 
@@ -99,7 +99,7 @@ def _rows(
 
 
 def _find_layout(path: Path, data: bytes, wanted: Wanted) -> tuple[_Dialect, Row]:
-    """The dialect, and the header with its line. Where names are given, the line is the first row's."""
+    """The dialect, and the header with its line. Where names are given, the rows start on that line."""
     heads: dict[_Dialect, list[Row]] = {}
     for separator in "\t,;|" if kind_of(path) == ".tsv" else ",\t;|":
         # The head may end inside a character or a quoted text, hence the lenient reading.
@@ -110,14 +110,18 @@ def _find_layout(path: Path, data: bytes, wanted: Wanted) -> tuple[_Dialect, Row
 
     if wanted.names:
         dialect = max(heads, key=lambda one: sum(len(row) == len(wanted.names) for _, row in heads[one]))
-        return dialect, (likely_header(heads[dialect])[0], list(wanted.names))
+        return dialect, (1, list(wanted.names))
     found = {one: row for one, head in heads.items() if (row := find_header(head, wanted.columns))}
     if found:
         dialect = max(found, key=lambda one: len(found[one][1]))
         line, header = found[dialect]
+        refuse_rows_above(str(path), "line", heads[dialect], found[dialect])
     else:
         dialect = max(heads, key=lambda one: _regularity(heads[one]))
         line, header = likely_header(heads[dialect])
+    # A separator that ends the header, but not the rows, names no column.
+    row_width = next((len(cells) for number, cells in heads[dialect] if number > line), 0)
+    header = header[: max(filled_width(header), row_width)]
     padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     return replace(dialect, padded=padded), (line, [cell.strip(' "') for cell in header])
 
@@ -167,41 +171,34 @@ def _read_with_arrow(
     return frame.set_axis(pd.RangeIndex(first_line, first_line + len(frame)))
 
 
-def _fitting(path: Path, rows: Iterator[Row], header: Sequence[str]) -> Iterator[Row]:
+def _fitting_rows(
+    path: Path, data: bytes, start: int, first_line: int, dialect: _Dialect, width: int
+) -> Iterator[Row]:
     """Refuse a row with too few or too many fields. Empty fields at the end of every row are no fault."""
-    width = len(header)
-    usual = None
-    for line, cells in rows:
-        if len(cells) != width and (
-            len(cells) < width or not is_blank(cells[width:]) or usual not in (None, len(cells))
-        ):
-            raise _misfit(path, (line, cells), width, rows, is_first=usual is None)
-        usual = usual or len(cells)
-        yield line, cells
+    first_width = None
+    for number, (line, cells) in enumerate(_rows(path, data, start, first_line, dialect)):
+        first_width = first_width or len(cells)
+        is_padded = len(cells) == first_width > width and is_blank(cells[width:])
+        if len(cells) == width or is_padded:
+            yield line, cells
+            continue
+        if number < 3 and (height := _height_of_cut_text(data[start : start + _HEAD_BYTES], dialect)):
+            last = first_line + height - 1
+            cause = (
+                f"The file starts in the middle of a quoted text, which ends on line {last}, as if it was "
+                f"cut from a larger one. Delete lines {first_line} to {last}, or join the parts again."
+            )
+        elif len(cells) > width:
+            cause = "Put quotes around a text that holds the separator, or name every column in the header."
+        else:
+            cause = (
+                "Put quotes around a text that holds a line break. Complete or delete any other short row."
+            )
+        count = f"{len(cells)} field{'s' * (len(cells) != 1)} where there should be {width}"
+        raise OffdomainError(f'{path}, line {line}: {count}, in the row "{excerpt(cells[0])}". {cause}')
 
 
-def _misfit(path: Path, row: Row, width: int, rest: Iterator[Row], *, is_first: bool) -> OffdomainError:
-    line, cells = row
-    if is_first and (end := _end_of_cut_text(row, rest)):
-        cause = (
-            f"The file starts in the middle of a quoted text, which ends on line {end}: it was probably cut "
-            f"from a larger one by lines. Delete lines {line} to {end}, or join the parts again."
-        )
-    elif len(cells) > width:
-        cause = "Put quotes around a text that contains the separator, or name every column in the header."
-    else:
-        cause = "Put quotes around a text that contains a line break; complete or delete any other short row."
-    count = f"{len(cells)} field{'s' * (len(cells) != 1)}"
-    return OffdomainError(
-        f'{path}, line {line}: {count} where {width} are expected, in the row "{excerpt(cells[0])}". {cause}'
-    )
-
-
-def _end_of_cut_text(first: Row, rest: Iterator[Row]) -> int | None:
-    """The line of a closing quote that comes before any opening one."""
-    with suppress(OffdomainError):
-        for line, cells in chain([first], islice(rest, 1000)):
-            for cell in cells:
-                if (len(cell) - len(cell.rstrip('"'))) % 2 and cell.count('"') % 2:
-                    return line
-    return None
+def _height_of_cut_text(body: bytes, dialect: _Dialect) -> int:
+    """The lines up to a closing quote that comes before any opening one, or 0."""
+    cut = re.match(rf'(?:[^"]|"")*+"(?=[{dialect.separator}\r\n])'.encode(), body)
+    return len(cut[0].splitlines()) if cut and dialect.quoted and re.search(rb"[\r\n]", cut[0]) else 0

@@ -64,10 +64,22 @@ def find_header(head: Sequence[Row], columns: Sequence[str]) -> Row | None:
 
 
 def likely_header(head: Sequence[Row]) -> Row:
-    """The first row that is about as full as most: titles above a table are narrower."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
-    usual = max(Counter(filled).items(), key=lambda item: (item[1], item[0]))[0]
-    return next(row for row, count in zip(head, filled, strict=True) if count >= usual)
+    """The first row that is as wide as most: titles above a table are narrower."""
+    widths = [filled_width(cells) for _, cells in head]
+    usual = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))[0]
+    return next(row for row, width in zip(head, widths, strict=True) if width >= usual)
+
+
+def refuse_rows_above(where: str, unit: str, head: Sequence[Row], header: Row) -> None:
+    """Sorting or shuffling a file moves its header down. The rows above it must not pass for titles."""
+    width = filled_width(header[1])
+    below = {item for line, cells in head if line > header[0] for item in enumerate(cells) if item[1].strip()}
+    for line, cells in head:
+        if line < header[0] and filled_width(cells) == width > 1 and not below.isdisjoint(enumerate(cells)):
+            raise OffdomainError(
+                f"{where}, {unit} {line}: this looks like data, but the header comes later, on {unit} "
+                f"{header[0]}. Move the header to the top."
+            )
 
 
 def name_columns(where: str, found: Sequence[str], wanted: Wanted) -> dict[int, str]:

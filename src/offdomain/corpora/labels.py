@@ -16,7 +16,7 @@ POSITIVE, NEGATIVE, DROPPED, BLANK = 1, 0, -1, -2
 def fold_value(value: str) -> str:
     """A label without case or spacing, and 1 for 1.0."""
     value = unicodedata.normalize("NFKC", value).replace("\ufeff", "").replace("\u200b", "")
-    value = re.sub(r"^([+-]?\d+)(\.0+|,00?)$", r"\1", value.strip().casefold())
+    value = re.sub(r"^([+-]?\d+)(\.0+|,00?)?(e\+0+)?$", r"\1", value.strip().casefold())
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", " ", value)
 
 
@@ -52,7 +52,7 @@ def classes_of(where: str, labels: pd.Series, spec: CorpusSpec, place_of: Callab
 
     if unnamed and not positive:
         raise OffdomainError(
-            f"{found} Say which mark the positive (fake) class under positive:, and any others under negative:."
+            f"{found} Name those of the positive (fake) class under positive:, or all under negative:."
         )
     if not negative and (absent := [one for one in spec.positive or () if fold_value(one) not in seen]):
         raise OffdomainError(

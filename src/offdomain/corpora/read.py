@@ -20,7 +20,7 @@ READING_VERSION = 1
 
 
 def read_corpus(name: str, spec: CorpusSpec, base: Path, data: object | None = None) -> Corpus:
-    """`base` is the study's folder. `data` is a DataFrame, Dataset or DatasetDict, given in place of files."""
+    """`base` is the study's folder. `data` is a DataFrame, Dataset or DatasetDict in place of files."""
     spec, preset, parts = _resolve(name, spec, base, data)
     provenance: dict[str, Any] = {"settings": _settings(spec)}
     try:
@@ -80,8 +80,8 @@ def _resolve(
     if parts and all(part.side for part in parts):
         if given.label or given.positive or given.negative or given.drop:
             raise OffdomainError(
-                f"{where} takes its classes from its files' places, so label:, positive:, negative: and drop: "
-                "would have no effect. Remove them, or set path: {positive: FILE, negative: FILE} as you need."
+                f"{where} has one class in each file, so label:, positive:, negative: and drop: would have "
+                "no effect. Remove them, or change path: {positive: FILE, negative: FILE}."
             )
         spec = spec.model_copy(update=dict.fromkeys(("label", "positive", "negative")))
     if spec.label and fold_name(spec.label) in map(fold_name, spec.text or ()):

@@ -80,7 +80,7 @@ def _parse(path: Path, text: str, first_line: int) -> Any:
 def _as_record(where: str, value: Any) -> Record:
     if not isinstance(value, dict):
         raise OffdomainError(
-            f'{where}: found {excerpt(json.dumps(value))} where an object such as {{"text": ...}} is expected.'
+            f'{where}: found {excerpt(json.dumps(value))} in place of an object like {{"text": ...}}.'
         )
     return value
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from offdomain.corpora.cells import as_text, text_column
-from offdomain.corpora.header import excerpt
+from offdomain.corpora.header import excerpt, fold_name
 from offdomain.corpora.labels import BLANK, NEGATIVE, POSITIVE, classes_of, fold_column
 from offdomain.errors import OffdomainError
 from offdomain.spec.corpus import CorpusSpec
@@ -36,7 +36,9 @@ class Piece:
 
     def column(self, name: str | None) -> pd.Series:
         """A column as text, all blank if the table does not have it."""
-        if name not in self.table:
+        if name and name not in self.table:
+            name = next((other for other in self.table if fold_name(other) == fold_name(name)), None)
+        if name is None:
             return pd.Series("", index=range(len(self.table)), dtype="str")
         column = self.table[name].reset_index(drop=True)
         if column.dtype == "str":

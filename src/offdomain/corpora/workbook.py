@@ -1,12 +1,12 @@
 """Excel workbooks."""
 
 import warnings
+import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
-from zlib import error as ZlibError  # noqa: N812
 
 import openpyxl
 import pandas as pd
@@ -14,7 +14,16 @@ from openpyxl.utils.escape import unescape
 
 from offdomain.corpora.cells import as_text, frame_of, under_header
 from offdomain.corpora.content import unreadable
-from offdomain.corpora.header import HEAD_ROWS, Row, Wanted, find_header, is_blank, likely_header, listed
+from offdomain.corpora.header import (
+    HEAD_ROWS,
+    Row,
+    Wanted,
+    find_header,
+    is_blank,
+    likely_header,
+    listed,
+    refuse_rows_above,
+)
 from offdomain.errors import OffdomainError, did_you_mean
 
 
@@ -24,19 +33,19 @@ def read_workbook(path: Path, wanted: Wanted) -> pd.DataFrame:
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheet = _choose_sheet(path, workbook, wanted)
             rows = list(_rows(sheet))
-    except (OSError, BadZipFile, ZlibError, KeyError, ValueError, SyntaxError) as error:
+    except (OSError, BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
         raise unreadable(path, error) from error
 
     head = rows[:HEAD_ROWS]
+    where = f'{path}, sheet "{sheet.title}"'
     line, header = find_header(head, wanted.columns) or likely_header(head)
     if wanted.names:
-        line, header = line - 1, list(wanted.names)
+        line, header = 0, list(wanted.names)
+    refuse_rows_above(where, "row", head, (line, header))
     width = max(len(header), *(len(cells) for _, cells in rows))
     body = ((number, cells + [""] * (width - len(cells))) for number, cells in rows if number > line)
     header = header + [""] * (width - len(header))
-    return under_header(
-        f'{path}, sheet "{sheet.title}"', frame_of(body, width).rename_axis("row"), header, wanted
-    )
+    return under_header(where, frame_of(body, width).rename_axis("row"), header, wanted)
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
