@@ -18,9 +18,9 @@ def overlap_table(names: Sequence[str], shared: Mapping[tuple[int, int], list[bo
         agrees = shared.get((first, second), [])
         if len(agrees) >= FEWEST_SHARED_TO_STOP and 2 * sum(agrees) < len(agrees):
             raise OffdomainError(
-                f'Corpora "{earlier}" and "{later}" share {len(agrees):,} texts and disagree on the labels of '
-                f"{agrees.count(False):,}: one of them has its labels reversed. Read a few rows of each, then "
-                'swap "positive" and "negative" for the one that is wrong.'
+                f'Corpora "{earlier}" and "{later}" share {len(agrees):,} texts and disagree on the labels '
+                f"of {agrees.count(False):,}: one of them has its labels reversed. Read a few rows of each, "
+                'then swap "positive" and "negative" for the one that is wrong.'
             )
         records.append((earlier, later, len(agrees), np.mean(agrees) if agrees else np.nan))
     table = pd.DataFrame(records, columns=["corpus_a", "corpus_b", "shared", "label_agreement"])

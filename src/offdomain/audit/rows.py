@@ -52,7 +52,7 @@ def prepare_rows(
     fractions: tuple[float, float, float],
     sources: Collection[str],
 ) -> Prepared:
-    """Clean, deduplicate and split. A corpus that is not in `sources` is external: all its rows are test rows."""
+    """Clean, deduplicate and split. All rows of a corpus that is not in `sources` are test rows."""
     read = pd.concat([corpus.rows.assign(corpus=corpus.name) for corpus in corpora], ignore_index=True)
     read = read.astype({"id": "str", "corpus": "str", "label": "int8", "raw_text": "str", "group": "str"})
     rows = _cleaned(corpora, cleaner)

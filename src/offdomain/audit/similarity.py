@@ -94,7 +94,7 @@ def _family_jaccard(texts: list[str]) -> _Jaccard:
 
 
 def tfidf_cosine(reference: Sequence[str]) -> Callable[[str, str], float]:
-    """The cosine of two texts' TF-IDF vectors of 5-grams, with scikit-learn's smoothed IDF over `reference`."""
+    """The cosine of two texts' TF-IDF vectors of 5-grams, with the smoothed IDF of `reference`."""
     codes, frequency = np.unique(
         np.concatenate([shingle_set(text) for text in reference]), return_counts=True
     )

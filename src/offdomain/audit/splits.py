@@ -90,8 +90,8 @@ def _refuse_groups_across_official_splits(name: str, rows: Sequence[Row]) -> Non
         if row.group and split_of.setdefault(row.group, split) != split:
             first, second = sorted((split_of[row.group], split), key=SPLITS.index)
             raise OffdomainError(
-                f'Corpus "{name}": group "{row.group}" has rows in the official {first} and {second} splits, so '
-                'both cannot be kept. Remove "group", or give the files as a plain list to split them afresh.'
+                f'Corpus "{name}": group "{row.group}" has rows in the official {first} and {second} splits. '
+                'Remove "group" to keep those splits, or give the files as a plain list to split them afresh.'
             )
 
 
@@ -111,7 +111,7 @@ def _refuse_missing_class(name: str, rows: Sequence[Row], split: dict[int, str],
         mend = 'Add rows, or use a finer "group"' if groups else "Add rows"
     raise OffdomainError(
         f'Corpus "{name}" cannot be a source: after cleaning and removing duplicates it has {positive:,} '
-        f"positive and {len(rows) - positive:,} negative rows{f' in {groups:,} groups' if groups else ''}, which "
-        f"leaves its {part} split with no {_CLASSES[label]} row. Training needs both classes in each split. "
+        f"positive and {len(rows) - positive:,} negative rows{f' in {groups:,} groups' if groups else ''}, "
+        f"which leaves its {part} split with no {_CLASSES[label]} row. Each split needs both classes. "
         f'{mend}; or name it under "train:" as a target only.'
     )

@@ -16,9 +16,16 @@ RULES_VERSION = 1
 
 # A removal can join the halves of another term. The bound keeps deliberately nested ones linear.
 _PASSES = 3
-_TERM_HEAD = regex.compile(r"(?r)(?:#|\b[Tt]he |(?<=\w)[/-])?")
+# What belongs to a term: "#CNN", "anti-CNN", "CNN.com", "CNN's", "Reuters/Ipsos".
+_TERM_HEAD = regex.compile(r"(?r)#|(?<=\w)[/-]")
 _TERM_TAIL = regex.compile(r"(?i)(?:\.(?:com|org|net|tv|co\.uk)\b)?(?:['’]s\b|(?<=s)['’](?= \w)|[/-](?=\w))?")
-_PAIRS = {"()", "[]", "{}", '""', "''", "“”", "‘’", "«»"}
+# "told the BBC that" loses its article, as "told the that" would mark the place; "the BBC poll" keeps it.
+_ARTICLE = regex.compile(r"(?r)\b[Tt]he ")
+_PHRASE_END = regex.compile(
+    r"[.,;:!?)]|$| (?:that|on|in|at|to|and|he|she|it|they|is|was|has|had|said|says|report(?:s|ed))\b"
+)
+_PAIRS = {"()", "[]", "{}", "“”", "‘’", "«»"}
+_STRAIGHT_QUOTES = {'""', "''"}
 _DEEPEST_BRACKETS = 2
 _SEPARATORS = tuple(",;:|/-–—،؛")
 _STOPS = tuple(".!?۔؟")
@@ -77,11 +84,16 @@ class Cleaner:
     def _cuts(self, text: str) -> list[Cut]:
         terms = {(start, end) for start, end, _ in finder_of(self.terms).find(text)}
         cuts = [*links(text), *credit_lines(text), *datelines(text, terms)]
-        for start, end in terms:
-            head, tail = _TERM_HEAD.match(text, 0, start), _TERM_TAIL.match(text, end)
-            assert head and tail, "both patterns match the empty text"
-            cuts.append(Cut(head.start(), tail.end()))
-        return cuts
+        return cuts + [_term_cut(text, start, end) for start, end in terms]
+
+
+def _term_cut(text: str, start: int, end: int) -> Cut:
+    head = _TERM_HEAD.match(text, 0, start)
+    if tail := _TERM_TAIL.match(text, end):
+        end = tail.end()
+    if not head and _PHRASE_END.match(text, end):
+        head = _ARTICLE.match(text, 0, start)
+    return Cut(head.start() if head else start, end)
 
 
 def _without(text: str, cuts: list[Cut]) -> str:
@@ -106,7 +118,8 @@ def _join(pieces: list[str], following: str, is_last: bool) -> None:
     """Append what follows a removal, less the punctuation that would show where the removal was."""
     gap, right = _close_up(pieces, following)
     for _ in range(_DEEPEST_BRACKETS):
-        if pieces and pieces[-1][-1] + right[:1] in _PAIRS:
+        around = pieces[-1][-1] + right[:1] if pieces else ""
+        if around in _PAIRS or (around in _STRAIGHT_QUOTES and not gap):
             pieces[-1] = pieces[-1][:-1]
             gap, right = _close_up(pieces, right[1:])
     left = pieces[-1][-1] if pieces else "."

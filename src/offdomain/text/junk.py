@@ -8,9 +8,9 @@ _PLACEHOLDER = regex.compile("|".join(map(regex.escape, (URL, EMAIL, USER))))
 _CONTENT = regex.compile(r"[\p{L}\p{N}\p{So}]")
 _LONGEST_JUNK = 500
 _FRAGMENT = regex.compile(
-    r"(?:\W*+(?:watch|videos?|photos?|listen|read more|click here|here|below|loading|redirecting|log ?in|sign in"
-    r"|subscribe|advertisement|untitled|coming soon|private video|contact support|not found|forbidden|error|40[34]"
-    r"|access denied|just a moment|deleted|removed|youtube|facebook|twitter|instagram"
+    r"(?:\W*+(?:watch|videos?|photos?|listen|read more|click here|here|below|loading|redirecting|log ?in"
+    r"|sign in|subscribe|advertisement|untitled|coming soon|private video|contact support|not found|forbidden"
+    r"|error|40[34]|access denied|just a moment|deleted|removed|youtube|facebook|twitter|instagram"
     r"|[\w-]++\.(?:com|org|net|info|co|me|tk))\b)++\W*+",
     regex.IGNORECASE,
 )

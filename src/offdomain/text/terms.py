@@ -33,8 +33,8 @@ SOURCE_TERMS = tuple(
 )
 
 # A word's edge cannot be seen in scripts written without spaces. `\w` includes vowel signs and joiners.
-_SPACED_LETTER = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_EDGE = rf"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))"
+SPACED_LETTER = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_EDGE = rf"(?:(?<!{SPACED_LETTER})|(?!{SPACED_LETTER}))"
 _FOLD = bytes(
     ord(c.lower() if c in string.ascii_letters + string.digits else " ") for c in map(chr, range(256))
 )

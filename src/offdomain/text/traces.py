@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import regex
 
+from offdomain.text.terms import SPACED_LETTER
+
 URL, EMAIL, USER = "[URL]", "[EMAIL]", "[USER]"
 
 
@@ -18,12 +20,12 @@ class Cut(NamedTuple):
     placeholder: str = ""
 
 
-_URL_CHARACTER = r"[\w\-.~:/?#@!$&*+,;=%']"
+_URL_CHARACTER = rf"{SPACED_LETTER}|[-.~:/?#@!$&*+,;=%']"
 _URL_REST = rf"(?:(?:{_URL_CHARACTER}|\([\w\-]{{1,80}}\))*(?<![.,;:!?']))"
 _HOST = r"(?<![\w.-])(?:[a-zA-Z0-9-]{1,63}\.){1,4}"
 _LINKS = (
     (regex.compile(rf"://(?<=(?P<left>(?i:https?|ftp))://){_URL_REST}"), URL),
-    (regex.compile(rf"(?i:www\.)(?<![^\W_]....)(?=\w){_URL_REST}"), URL),
+    (regex.compile(rf"(?i:www\.)(?<![^\W_]....)(?=[a-zA-Z0-9]){_URL_REST}"), URL),
     # Twitter's embeds add this link to every tweet with a picture, so a placeholder would mark the publisher.
     (regex.compile(r"pic\.twitter\.com/\w*+", regex.ASCII), ""),
     (
@@ -42,61 +44,75 @@ _LINKS = (
 
 _SENTENCE_START = r"(?<=(?:^|\n|[.!?:|][\"”’')]?)[ \t]{0,8})"
 _DASH = r"[ \t]{0,3}(?:[–—―]|-{1,3})"
-_CAPITALS = (
-    r"(?:(?:ST|STE|FT|MT|U\.S)\. )?\p{Lu}[\p{Lu}'’-]{1,24}(?: \p{Lu}[\p{Lu}'’.-]{0,24}(?<!\p{Lu}{2}\.)){0,5}"
-)
 _NAME = r"\p{Lu}[\p{L}'’-]{0,24}"
-_REGION = rf",[ ]?(?:(?:\p{{Lu}}\p{{Ll}}{{0,5}}\.){{1,3}}|{_NAME}(?: (?:of |and )?{_NAME}){{0,3}})"
+_CAPITALS = r"(?:(?:ST|MT|U\.S)\. )?\p{Lu}[\p{Lu}'’-]{1,24}(?: \p{Lu}[\p{Lu}'’-]{0,24}){0,5}"
+_CITY = (
+    "(?:ANKARA|ATLANTA|BAGHDAD|BEIJING|BEIRUT|BERLIN|BOSTON|BRUSSELS|CAIRO|CHICAGO|DALLAS|DETROIT|DUBAI|"
+    "GENEVA|HONG KONG|HOUSTON|ISLAMABAD|ISTANBUL|JERUSALEM|KARACHI|LAHORE|LONDON|LOS ANGELES|MADRID|"
+    "MEXICO CITY|MIAMI|MOSCOW|NEW DELHI|NEW YORK|OTTAWA|PARIS|PHILADELPHIA|ROME|SAN FRANCISCO|SEATTLE|SEOUL|"
+    "SYDNEY|TEHRAN|TOKYO|TORONTO|UNITED NATIONS|WASHINGTON)"
+)
+_REGION = (
+    rf"(?:,[ ]?(?:(?:\p{{Lu}}\p{{Ll}}{{0,5}}\.){{1,3}}|{_NAME}(?: (?:of |and )?{_NAME}){{0,3}})| D\.C\.)"
+)
 _DATE = r",? \p{Lu}\p{Ll}{2,8}\.? \d{1,2}(?:, \d{4})?"
-_PLACE = rf"{_CAPITALS}(?:{_REGION}){{0,2}}"
-_PLACES = rf"(?<![\w'’])(?:{_PLACE}[ ]?/[ ]?){{0,4}}{_PLACE}(?:{_DATE})?"
-_TITLED_PLACE = rf"{_SENTENCE_START}{_NAME}(?: {_NAME}){{0,2}}(?:{_REGION})?(?:{_DATE})?"
-_AGENCY = (
-    r"(?i:(?:thomson )?reuters(?: \w{1,12})?|ap|afp|upi|ifr|dpa|efe|ani|pti|ians|xinhua|bloomberg|cnn\w{0,6})"
-)
+_PLACE = rf"{_CAPITALS}{_REGION}{{0,2}}"
+_PLACES = rf"(?<![\w'’])(?:{_PLACE}[ ]?/[ ]?){{0,4}}{_PLACE}|{_SENTENCE_START}(?i:{_CITY}){_REGION}?"
+_AGENCY = r"(?i:(?:thomson )?reuters(?: \w{1,12})?|ap|afp|upi|dpa|efe|ians|xinhua|bloomberg|cnn\w{0,6})"
 _BRACKET = regex.compile(rf"\([ ]?(?:(?P<agency>{_AGENCY})|[^()\n]{{2,40}})[ ]?\)(?P<dash>{_DASH})?")
-_PLACE_BEFORE = regex.compile(rf"(?:{_PLACES}|{_TITLED_PLACE})[ \t]{{0,3}}$")
-_LONGEST_PLACE = 120
-# With no agency beside it, only a known city or "CITY, Region" tells a dateline from "BREAKING - ...".
-_CITIES = (
-    "ANKARA|ATLANTA|BAGHDAD|BEIJING|BEIRUT|BERLIN|BOSTON|BRUSSELS|CAIRO|CHICAGO|DALLAS|DETROIT|DUBAI|GENEVA|"
-    "HONG KONG|HOUSTON|ISLAMABAD|ISTANBUL|JERUSALEM|KARACHI|LAHORE|LONDON|LOS ANGELES|MADRID|MEXICO CITY|MIAMI|"
-    "MOSCOW|NEW DELHI|NEW YORK|OTTAWA|PARIS|PHILADELPHIA|ROME|SAN FRANCISCO|SEATTLE|SEOUL|SYDNEY|TEHRAN|TOKYO|"
-    "TORONTO|UNITED NATIONS|WASHINGTON"
+_STORY = regex.compile(r"[ ]{0,3}[\p{Lu}\d\"“‘']")
+# These read backwards from the bracket. Before a dash, a sentence's first few words can only be a place.
+_PLACE_BEFORE = regex.compile(rf"(?r)(?:{_PLACES})(?:{_DATE})?[ \t]{{0,3}}", regex.POSIX)
+_PLACE_BEFORE_DASH = regex.compile(
+    rf"(?r)(?:{_PLACES}|{_SENTENCE_START}(?:{_NAME}(?: {_NAME}){{0,2}}{_REGION}?"
+    rf"|\p{{Ll}}{{2,24}}(?:(?:,? |/)\p{{Ll}}{{2,24}}){{0,2}}))(?:{_DATE})?[ \t]{{0,3}}",
+    regex.POSIX,
 )
+# With no agency beside it, only a known city or "CITY, Region" tells a dateline from "BREAKING - ...".
 _PLAIN_DATELINE = regex.compile(
-    rf"{_SENTENCE_START}(?:(?:{_CITIES})(?:{_REGION})?|{_CAPITALS}(?=, ?\p{{Lu}}[\p{{Ll}}.]){_REGION})"
-    rf"(?: \([^()\n]{{2,40}}\))?(?: {_DASH} |[ ]?(?:[–—―]|--)[ ]?)(?=[ ]{{0,3}}[\p{{Lu}}\d\"“‘'])"
+    rf"{_SENTENCE_START}(?:{_CITY}{_REGION}?|{_CAPITALS}(?=, ?\p{{Lu}}[\p{{Ll}}.]){_REGION})"
+    rf"(?: \([^()\n]{{2,40}}\))?(?: {_DASH} |[ ]?(?:[–—―]|--)[ ]?)(?={_STORY.pattern})"
 )
 _ANY_DASH = regex.compile(r"[–—―]|- |--")
 _OPENING = 400
+_LONGEST_DATELINE = 80
 
-_CREDIT_START = r"(?<=(?:\n|[.!?\])\"”’]|[ ]{2})[ \t]{0,8})"
+# A credit never opens a text, where "Source: Trump to quit" is a headline. Scrapers that join paragraphs
+# without a space leave it glued to its neighbours: "...in 2015Via: PoliticoHow very big of you".
+_CREDIT_START = r"(?<=(?:\n|[.!?:|\])\"”’]|[ ]{2})[ \t]{0,8}|\d|\p{Ll}(?=\p{Lu}))"
 _LINE_END = r"(?=[ \t\r]{0,8}(?:\n|$))"
-# One sentence: a full stop inside it follows an initial or sits in a domain name.
-_REST_OF_SENTENCE = r"(?:[^\n.!?]|(?<=\b(?:\p{Lu}|Jr|St|Inc))\.|\.(?=[\p{Ll}\d])){0,160}+"
-_CREDITED_WORD = r"(?:[\p{Lu}\d@©(/|&-][^\s]{0,60}+|(?:via|for|of|the|on|and|de|at)\b)"
-_CREDITED = rf"[ ]{{0,3}}(?:[^\s]{{1,200}}+|{_CREDITED_WORD}(?:[ ]{{1,2}}{_CREDITED_WORD}){{1,9}}){_LINE_END}"
+_GLUED = r"(?<=\p{Ll}{3}|\p{Lu}{3}(?=\p{Lu}\p{Ll}))(?=\p{Lu})"
+# A full stop within a sentence follows an initial or sits in a domain name.
+_IN_SENTENCE = r"(?:[^\n.!?]|(?<=\b(?:\p{Lu}|Jr|St|Inc))\.|\.(?=[\p{Ll}\d]))"
+_ANY_CREDIT = (
+    rf"(?:{_IN_SENTENCE}{{0,160}}+[.]?{_LINE_END}"
+    rf"|{_IN_SENTENCE}{{1,80}}?(?:{_GLUED}|[.](?= |\p{{Lu}})))"
+)
+_NAME_PART = r"(?:[\p{Lu}\d@©(/|&-]\S{0,60}+|via|for|of|the|on|and|de|at)"
+_NAMES_ONLY = (
+    rf"[ ]{{0,3}}(?:(?:\S{{0,200}}+|{_NAME_PART}(?:[ ]{{1,2}}{_NAME_PART}){{1,9}}){_LINE_END}"
+    rf"|(?:{_NAME_PART} ){{0,5}}?\p{{Lu}}\p{{L}}{{2,24}}?{_GLUED})"
+)
 _PICTURE = r"(?i:(?:featured? |header |cover )?(?:image|photo(?:graph)?|picture|screenshot)s?)"
 _CREDITS = (
     regex.compile(
-        rf"eatured (?<=(?P<left>F|{_CREDIT_START}f)eatured )(?i:image|photo)s?\b"
-        rf"(?:{_REST_OF_SENTENCE}[.]?{_LINE_END}|(?i: via| credit| courtesy|:){_REST_OF_SENTENCE}[.])"
+        rf"eature(?<=(?P<left>F|{_CREDIT_START}f)eature)d? (?i:image|photo)s?"
+        rf"(?i::| (?:via|credit|courtesy|by|from|of|is|screen\w*+)\b|{_LINE_END}){_ANY_CREDIT}"
     ),
     regex.compile(
         rf":(?<={_CREDIT_START}(?P<left>{_PICTURE}(?i: credits?| source)?"
-        rf"|(?i:via|sources?|credits?|h/t|read more(?: at| here)?|for entire story))[ ]?:){_CREDITED}"
+        rf"|(?i:via|sources?|credits?|h/t|read more(?: at| here)?|for entire story))[ ]?:){_NAMES_ONLY}"
     ),
     regex.compile(
-        rf"(?:Photo|Image|PHOTO|IMAGE)(?<={_CREDIT_START}.....)(?i:s|graphy?)? "
-        rf"(?:(?i:via|courtesy|credit)\b{_REST_OF_SENTENCE}[.]?{_LINE_END}|(?i:by|from|copyright){_CREDITED})"
+        rf"(?:Photo|Image|PHOTO|IMAGE)(?<={_CREDIT_START}.....)(?i:s|graphy?)? (?:zoom\b"
+        rf"|(?i:via|courtesy|credit)\b{_ANY_CREDIT}|(?i:by|from|copyright)\b{_NAMES_ONLY})"
     ),
     regex.compile(
-        rf"\((?:(?:AP |AFP )?{_PICTURE}(?i:[:/]| by | via | credit| courtesy)|(?i:(?:additional )?reporting by ))"
-        r"[^()\n]{1,300}+\)"
+        rf"\((?:(?:AP |AFP )?{_PICTURE}(?i:[:/]| by | via | credit| courtesy)"
+        r"|(?i:(?:additional )?reporting by ))[^()\n]{1,300}+\)"
     ),
     regex.compile(
-        rf"Getty(?<=(?P<left>(?:(?:{_NAME} ){{0,2}}{_NAME}(?:[ ]?/[ ]?| via )){{1,3}})Getty)(?: Images)?"
+        rf"Getty(?<=(?P<left>(?:(?:{_NAME} )?{_NAME}(?:[ ]?/[ ]?| via )){{1,3}})Getty)(?: Images)?"
     ),
 )
 
@@ -124,10 +140,11 @@ def datelines(text: str, terms: set[tuple[int, int]]) -> Iterator[Cut]:
         closing = (bracket.start("dash") if bracket["dash"] else end) - 1
         if not (bracket["agency"] or (start + 1, closing) in terms):
             continue
-        place = _PLACE_BEFORE.search(text, max(0, start - _LONGEST_PLACE), start)
-        # "Anderson Cooper (CNN) said" has no dash and goes on in lower case.
-        opens_story = bracket["dash"] or not text[end : end + 4].lstrip()[:1].islower()
-        yield Cut(place.start() if place and opens_story else start, end)
+        if bracket["dash"]:
+            place = _PLACE_BEFORE_DASH.match(text, 0, start)
+        else:
+            place = _PLACE_BEFORE.match(text, 0, start) if _STORY.match(text, end) else None
+        yield Cut(place.start() if place else start, end)
     for dash in _ANY_DASH.finditer(text, 0, _OPENING):
-        if match := _PLAIN_DATELINE.search(text, max(0, dash.start() - 60), dash.end() + 5):
+        if match := _PLAIN_DATELINE.search(text, max(0, dash.start() - _LONGEST_DATELINE), dash.end() + 5):
             yield _cut(match)
