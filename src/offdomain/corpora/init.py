@@ -57,6 +57,7 @@ def write_study_file(folder: Path, files: Sequence[Path]) -> Path:
 
     tables = {file: _text_table(file) for file in remaining}
     for (name, *_), members in _grouped(tables).items():
+        name = name if len(members) > 1 else "_".join(_stem_words(*members)) or name
         entries.append((name, _entry(members, pd.concat([tables[file] for file in members]), folder)))
 
     lines, names = [_OPENING], set[str]()
@@ -112,7 +113,7 @@ def _grouped(tables: dict[Path, pd.DataFrame]) -> dict[tuple[Any, ...], dict[Pat
     """Files that differ only by a split or a class in their names are one corpus."""
     groups: dict[tuple[Any, ...], dict[Path, _Place]] = {}
     for file, table in tables.items():
-        words = _words(Path(file.name.lower().removesuffix(".gz")).stem)
+        words = _stem_words(file)
         split = next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), "")
         side = next((_CLASS_WORDS[word] for word in words if word in _CLASS_WORDS), "")
         rest = [word for word in words if word not in SPLIT_NAMES | _CLASS_WORDS]
@@ -125,6 +126,10 @@ def _grouped(tables: dict[Path, pd.DataFrame]) -> dict[tuple[Any, ...], dict[Pat
 
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.lower())
+
+
+def _stem_words(file: Path) -> list[str]:
+    return _words(Path(file.name.lower().removesuffix(".gz")).stem)
 
 
 def _entry(members: dict[Path, _Place], table: pd.DataFrame, folder: Path) -> list[str]:

@@ -69,7 +69,7 @@ def _resolve(
                 f'{where}: no preset "{given.preset}". {did_you_mean(given.preset, PRESETS)}'
             )
         keys = _inherited(preset.spec, given, is_local=bool(given.path) or data is not None) | keys
-    spec = CorpusSpec(**{"text": "text", "label": "label"} | keys)
+    spec = CorpusSpec.model_validate({"text": "text", "label": "label"} | keys)
 
     if data is not None and (spec.path or spec.hub):
         raise OffdomainError(f"{where} is given from Python, so it takes no path: or hub:. Remove that key.")

@@ -120,15 +120,18 @@ def frame_of_records(
     spelling: dict[str, str] = {}
     frames = []
     for batch in in_batches(item for item in records if item[1]):
-        columns: dict[str, list[str]] = {}
+        columns: dict[str, list[Any]] = {}
         for key in dict.fromkeys(key for _, record in batch for key in record):
             folded = fold_name(key)
             name = spelling.setdefault(folded, key)
             if not (wanted.others or folded in needed):
                 continue
+            values = [record.get(key) for _, record in batch]
+            if name not in columns and set(map(type, values)) == {str}:
+                columns[name] = values
+                continue
             cells = columns.setdefault(name, [""] * len(batch))
-            for position, (place, record) in enumerate(batch):
-                value = record.get(key)
+            for position, ((place, _), value) in enumerate(zip(batch, values, strict=True)):
                 if value is None:
                     continue
                 is_nested = isinstance(value, list | dict)
