@@ -1,0 +1,12 @@
+# MLflow names the environment by this file's hash, so the stamp below makes new pins give a new environment.
+# The project itself is not installed: every clone shares the environment and must run its own code.
+# pins: a9ec3c1f85aa9fe0
+name: offdomain
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -r requirements.txt

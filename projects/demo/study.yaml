@@ -1,0 +1,12 @@
+# A small study on generated texts (see generate.py). Its scores say nothing about real news.
+corpora:
+  politics: {path: generated_politics.csv, text: [title, body], label: label, positive: [fake]}
+  celebrity: {path: generated_celebrity.csv, text: [title, body], label: label, positive: [fake]}
+  health: {path: generated_health.csv, text: [title, body], label: label, positive: [fake]}
+train:
+  politics: [celebrity, health]
+  celebrity: [politics, health]
+models: [tfidf-logistic, sentence-transformers/all-MiniLM-L6-v2]
+seeds: [42, 52]
+budget: {learning_rate: 1e-4, max_tokens: 64}
+cleaning: {add_terms: [Demowire]}

@@ -1,0 +1,3 @@
+from offdomain.cli import main
+
+main()

@@ -1,0 +1,140 @@
+"""The `offdomain` command. Imports wait until a command runs, so that `--help` answers at once."""
+
+import errno
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import offdomain
+from offdomain.errors import OffdomainError, UnfinishedError
+
+if TYPE_CHECKING:
+    from offdomain.study import Study
+
+EXIT_UNFINISHED, EXIT_MISTAKE, EXIT_INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+STUDY_HELP = "A study's folder, or its study.yaml."
+StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
+RayAddress = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Train on this Ray cluster, not on this machine.")
+]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Run at most this many fits at once.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(offdomain.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find out whether a fake-news classifier works off the domain it was trained on, and why not."""
+
+
+@app.command()
+def init(folder: Path, files: Annotated[list[Path], typer.Argument(metavar="FILE...")]) -> None:
+    """Write a first study.yaml for some corpus files."""
+    from offdomain.corpora.init import write_study_file
+
+    print(f"Wrote {write_study_file(folder, files)}. Check it, then run: offdomain audit {folder}")
+
+
+@app.command()
+def audit(study: StudyPath) -> None:
+    """Find duplicates, leaks and shortcuts in the corpora."""
+    _audit(offdomain.Study.load(study))
+
+
+@app.command()
+def plan(study: StudyPath) -> None:
+    """Show which fits are done and which are pending."""
+    planned = offdomain.Study.load(study).plan()
+    from offdomain.report.terminal import show_plan
+
+    show_plan(planned)
+
+
+@app.command()
+def train(study: StudyPath, ray_address: RayAddress = None, workers: Workers = None) -> None:
+    """Run the pending fits and register the champions."""
+    _train(offdomain.Study.load(study), ray_address, workers)
+
+
+@app.command()
+def evaluate(
+    study: Annotated[Path | None, typer.Argument(metavar="[STUDY]", help=STUDY_HELP)] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Evaluate anyone's predictions instead of a study.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write, with --predictions.")
+    ] = None,
+) -> None:
+    """Analyse stored predictions and write the report."""
+    if study and not predictions and not out:
+        _evaluate(offdomain.Study.load(study))
+    elif predictions and out and not study:
+        from offdomain.report.terminal import show_results
+        from offdomain.stages.outside import evaluate_predictions
+
+        show_results(evaluate_predictions(predictions, out), out)
+    else:
+        raise OffdomainError("Give either a STUDY, or both --predictions FILE and --out DIR.")
+
+
+@app.command()
+def run(study: StudyPath, ray_address: RayAddress = None, workers: Workers = None) -> None:
+    """Audit, train and evaluate."""
+    loaded = offdomain.Study.load(study)
+    _audit(loaded)
+    _train(loaded, ray_address, workers)
+    _evaluate(loaded)
+
+
+@app.command()
+def prune(study: StudyPath) -> None:
+    """Delete all weights but the champions' and the first seeds'."""
+    print(f"Freed {offdomain.Study.load(study).prune() / 1e6:,.1f} MB. All predictions are kept.")
+
+
+def _audit(study: "Study") -> None:
+    from offdomain.report.terminal import show_audit
+
+    show_audit(study.audit(), study.out)
+
+
+def _train(study: "Study", ray_address: str | None, workers: int | None) -> None:
+    done = study.train(ray_address=ray_address, workers=workers)
+    from offdomain.report.terminal import show_training
+
+    show_training(done.fits, done.champions, done.trained, done.tracking_uri)
+
+
+def _evaluate(study: "Study") -> None:
+    from offdomain.report.terminal import show_results
+
+    show_results(study.evaluate(), study.out)
+
+
+def main() -> None:
+    try:
+        app(prog_name="offdomain")
+    except (OffdomainError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        unfinished = isinstance(error, UnfinishedError) or getattr(error, "errno", None) == errno.ENOSPC
+        sys.exit(EXIT_UNFINISHED if unfinished else EXIT_MISTAKE)
+    except SystemExit as stop:
+        if stop.code == EXIT_INTERRUPTED:
+            print("Interrupted. What was finished is kept; the same command does the rest.", file=sys.stderr)
+        raise

@@ -1,0 +1,199 @@
+"""Ray: start or join it, and run a fixed list of jobs on Tune. No searcher, no early stopping, no retry."""
+
+import logging
+import os
+import socket
+import tempfile
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray import tune
+from ray._common.utils import get_system_memory
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from threadpoolctl import threadpool_limits
+
+import offdomain
+from offdomain.errors import OffdomainError
+from offdomain.grid.job import Job, run_job
+from offdomain.grid.placement import Node, Placement, visible_gpus
+from offdomain.grid.store import Store
+from offdomain.grid.watch import WORKER_DIED, Failure, Watcher, explain
+from offdomain.host import SWITCHES
+
+SECONDS_BETWEEN_REPORTS = 1.0
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+PACKAGE = Path(offdomain.__file__).parent
+
+_TUNE_SETTINGS = {
+    # Tune's own handler would swallow Ctrl-C and return as if all were well.
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    # The store and MLflow are the record; Tune's snapshots and logs would grow with every fit.
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+}
+
+
+@contextmanager
+def running_ray(address: str | None, gpus: int) -> Iterator[None]:
+    """Join the cluster at `address`, or run a Ray of our own on loopback with this machine's `gpus`."""
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, _TUNE_SETTINGS))
+        # A worker that inherits the launcher's run could finish it.
+        os.environ.pop("MLFLOW_RUN_ID", None)
+        # Tune logs each failed fit with a long traceback; the watcher names them instead.
+        stack.enter_context(patch.object(logging.getLogger("ray.tune"), "level", logging.CRITICAL))
+        if ray.is_initialized():
+            raise OffdomainError(
+                "This process is already connected to Ray. Call ray.shutdown() first, and pass "
+                "ray_address to train on a cluster."
+            )
+        options = _cluster_options(address) if address else _embedded_options(stack, gpus)
+        stack.callback(ray.shutdown, wait_for_processes=True)
+        try:
+            ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
+        except (ConnectionError, RuntimeError) as error:
+            raise OffdomainError(f"Ray did not start at {options['address']}: {error}") from error
+        yield
+
+
+def _embedded_options(stack: ExitStack, gpus: int) -> dict[str, Any]:
+    # The first two give loopback binds. Without the third, Ray's head asks the cloud metadata services.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+    stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
+    # Under `mlflow run` the package is not installed.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.getenv("PYTHONPATH")]))
+    # Not TMPDIR: Ray's sockets live here, and a long path overflows their names.
+    short = "/tmp" if os.name == "posix" else None
+    session = tempfile.TemporaryDirectory(prefix="ray-", dir=short, ignore_cleanup_errors=True)
+    return {
+        "address": "local",
+        "include_dashboard": False,
+        "num_gpus": gpus,
+        "object_store_memory": 100_000_000,
+        "_temp_dir": stack.enter_context(session),
+    }
+
+
+def _cluster_options(address: str) -> dict[str, Any]:
+    if address != "auto":
+        host, _, port = address.rpartition(":")
+        if "://" in address or not host or not port.isdigit():
+            raise OffdomainError(f'The Ray address "{address}" must be the head\'s HOST:PORT, or "auto".')
+        try:
+            # Ray itself would retry for minutes.
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        except (OSError, OverflowError) as error:
+            raise OffdomainError(f"No Ray cluster answers at {address}: {error}") from error
+    return {"address": address, "runtime_env": {"py_modules": [str(PACKAGE)], "env_vars": SWITCHES}}
+
+
+def describe_node(resources: dict[str, float], shared: Sequence[Path] = ()) -> Node:
+    """This machine, as far as Ray may use it."""
+    for path in shared:
+        if not path.exists():
+            raise OffdomainError(
+                f"The Ray node {socket.gethostname()} cannot see {path}. Every node needs the study's "
+                "folder and any model folders on shared storage, under the same path."
+            )
+    gpus = int(resources.get("GPU", 0))
+    return Node(int(resources["CPU"]), get_system_memory(), visible_gpus()[:gpus] if gpus else ())
+
+
+def embedded_nodes() -> list[Node]:
+    return [describe_node(ray.cluster_resources())]
+
+
+def cluster_nodes(shared: Sequence[Path]) -> list[Node]:
+    """Ask each node that has CPUs what it has, and whether it sees the `shared` paths."""
+    answers = [
+        ray.remote(describe_node)
+        .options(num_cpus=0, scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False))
+        .remote(node["Resources"], shared)
+        for node in ray.nodes()
+        if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
+    ]
+    if not answers:
+        raise OffdomainError("The Ray cluster has no node with a CPU. Start its workers first.")
+    try:
+        return list(ray.get(answers))
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", error)
+        raise OffdomainError(f"A node of the Ray cluster cannot run offdomain: {cause}") from error
+
+
+def run_jobs(jobs: Sequence[Job], store: Store, placement: Placement, watcher: Watcher) -> None:
+    """Failed jobs raise nothing here: they go to `watcher`, and the store says what was finished."""
+    placement = replace(placement, workers=min(placement.workers, len(jobs)))
+    watcher.begin(jobs, placement)
+    trial = partial(_trial, store=store, placement=placement)
+    resources = {"cpu": placement.threads, "gpu": placement.gpu_share}
+    tune.Tuner(
+        tune.with_resources(lambda config: trial(config["job"]), resources),
+        param_space={"job": tune.grid_search(list(jobs))},
+        tune_config=tune.TuneConfig(
+            reuse_actors=True,
+            max_concurrent_trials=placement.workers,
+            trial_dirname_creator=lambda trial: str(trial.trial_id),
+        ),
+        run_config=tune.RunConfig(
+            storage_path=str(store.new_scratch()), verbose=0, callbacks=[_Relay(watcher)]
+        ),
+    ).fit()
+
+
+def _trial(job: Job, store: Store, placement: Placement) -> None:
+    # Set before torch is imported. An inherited value would otherwise win over Ray's.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(placement.threads)))
+    if not placement.gpu_share:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    reported = 0.0
+
+    def report(share: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > SECONDS_BETWEEN_REPORTS:
+            tune.report({"share": share})
+            reported = time.monotonic()
+
+    try:
+        report(0.0)
+        with threadpool_limits(placement.threads):
+            run_job(job, store, placement.threads, report)
+    except Exception as error:
+        tune.report({"failure": explain(error), "traceback": traceback.format_exc()})
+        # Raising retires the worker, whose device may be in a bad state.
+        raise
+
+
+class _Relay(tune.Callback):  # type: ignore[misc]
+    """Passes Tune's events to a watcher."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self.watcher = watcher
+        self.failures: dict[str, Failure] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        # Tune pickles its callbacks for a restore that we never ask for, and a watcher holds threads.
+        return tune.Callback, ()
+
+    def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
+        job = trial.config["job"]
+        if "failure" in result:
+            self.failures[job.key] = Failure(result["failure"], result["traceback"])
+        elif "share" in result:
+            self.watcher.advance(job, result["share"])
+
+    def on_trial_complete(self, trial: Any, **_: Any) -> None:
+        self.watcher.end(trial.config["job"], None)
+
+    def on_trial_error(self, trial: Any, **_: Any) -> None:
+        job = trial.config["job"]
+        self.watcher.end(job, self.failures.get(job.key) or Failure(WORKER_DIED, str(trial.get_error())))

@@ -1,0 +1,110 @@
+"""What is left to do: the plan minus the store."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from offdomain.errors import OffdomainError
+from offdomain.grid.job import Job
+from offdomain.grid.plan import Fit
+from offdomain.grid.rowsets import RowSet
+from offdomain.grid.selection import champions
+from offdomain.grid.store import Store
+
+State = Literal["done", "to score", "to train"]
+
+CHARACTERS_PER_TOKEN = 4
+BASELINE_OPERATIONS_PER_TOKEN = 100_000
+BYTES_BESIDE_PARAMETERS = 10_000_000
+"""A tokenizer, or all of a baseline."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    fits: tuple[Fit, ...]
+    states: tuple[State, ...]
+    jobs: tuple[Job, ...]
+    """The pending work, longest first so that the workers finish together. Equal fits share one job."""
+    disk_needed: int
+    disk_free: int
+
+    @property
+    def done(self) -> list[Fit]:
+        return [fit for fit, state in zip(self.fits, self.states, strict=True) if state == "done"]
+
+    @property
+    def pending(self) -> list[Fit]:
+        return [fit for fit, state in zip(self.fits, self.states, strict=True) if state != "done"]
+
+    def check_disk(self) -> None:
+        if self.disk_needed > self.disk_free:
+            raise OffdomainError(
+                f"The pending fits need about {self.disk_needed / 1e6:,.0f} MB of disk, but "
+                f"{self.disk_free / 1e6:,.0f} MB are free. Free some, or run `offdomain prune`."
+            )
+
+
+def state_of(fit: Fit, store: Store) -> State:
+    record = store.record(fit.key)
+    if record is None:
+        return "to train"
+    scored = (store.has_scoring(fit.scoring_key(record.weights, rows)) for rows in fit.scored_rows)
+    if record.outcome == "diverged" or all(scored):
+        return "done"
+    return "to score" if store.weights(fit.key).exists() else "to train"
+
+
+def make_plan(fits: Sequence[Fit], store: Store) -> Plan:
+    # A seed added after `prune` can make a champion of a fit whose weights are gone.
+    lost = {fit.key for fit in champions(fits, store) if not store.weights(fit.key).exists()}
+    states = tuple("to train" if fit.key in lost else state_of(fit, store) for fit in fits)
+    trained = {fit.key for fit, state in zip(fits, states, strict=True) if state == "to train"}
+    waiting = trained | {fit.key for fit, state in zip(fits, states, strict=True) if state != "done"}
+    twins: dict[str, list[Fit]] = {}
+    for fit in fits:
+        if fit.key in waiting:
+            twins.setdefault(fit.key, []).append(fit)
+
+    tokens = cache(_tokens)
+    jobs = []
+    for key, (fit, *others) in twins.items():
+        scored = {rows.digest: rows for twin in (fit, *others) for rows in twin.scored_rows}
+        if key not in trained and (record := store.record(key)):
+            scored = {
+                digest: rows
+                for digest, rows in scored.items()
+                if not store.has_scoring(fit.scoring_key(record.weights, rows))
+            }
+        encoder = fit.model.family == "encoder"
+        window, epochs = (fit.settings.max_tokens, fit.settings.epochs) if encoder else (None, 1)
+        per_token = fit.model.parameters or BASELINE_OPERATIONS_PER_TOKEN
+        # A training step costs about three forward passes.
+        training = epochs * (3 * tokens(fit.training, window) + tokens(fit.validation, window))
+        jobs.append(
+            Job(
+                key=key,
+                name=fit.name,
+                model=fit.model,
+                settings=fit.settings,
+                seed=fit.seed,
+                training=fit.training.digest if key in trained else None,
+                validation=fit.validation.digest,
+                training_effort=per_token * training if key in trained else 0,
+                scorings={digest: per_token * tokens(rows, window) for digest, rows in scored.items()},
+            )
+        )
+    sizes = [4 * job.model.parameters + BYTES_BESIDE_PARAMETERS for job in jobs if job.training]
+    new_champions = len({twins[key][0].source for key in trained})
+    return Plan(
+        fits=tuple(fits),
+        states=states,
+        jobs=tuple(sorted(jobs, key=lambda job: -job.effort)),
+        disk_needed=sum(sizes) + new_champions * max(sizes, default=0),
+        disk_free=shutil.disk_usage(store.folder).free,
+    )
+
+
+def _tokens(rows: RowSet, window: int | None) -> int:
+    return int((rows.rows["text"].str.len() // CHARACTERS_PER_TOKEN + 1).clip(upper=window).sum())

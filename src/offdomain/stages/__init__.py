@@ -1,0 +1,1 @@
+"""The stages of a study: each joins the layers below it."""

@@ -1,0 +1,72 @@
+"""The evaluate stage: stored predictions to tables and a report. It never trains."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import pyarrow as pa
+
+import offdomain
+from offdomain.errors import OffdomainError
+from offdomain.files import digest_of
+from offdomain.grid.collect import describe_fits, finished_record, target_logits, validation_logits
+from offdomain.grid.work import state_of
+from offdomain.report.results import write_report
+from offdomain.report.terminal import transfer_matrix
+from offdomain.results.analyse import Results, analyse
+from offdomain.results.evidence import Evidence
+from offdomain.spec.lock import read_lock, update_lock
+from offdomain.stages.planning import lay_out_grid
+from offdomain.stages.project import Project
+from offdomain.tracking.experiment import Experiment
+from offdomain.tracking.stages import log_evaluation
+
+NAMED_AT_MOST = 10
+
+
+def evaluate_study(project: Project) -> Results:
+    store = project.store
+    grid = lay_out_grid(project)
+    fits = grid.fits
+    if missing := [fit.name for fit in fits if state_of(fit, store) != "done"]:
+        more = [f"and {len(missing) - NAMED_AT_MOST} more"] if len(missing) > NAMED_AT_MOST else []
+        raise OffdomainError(
+            f"{len(missing)} of {len(fits)} fits are not finished for the present data and settings:\n  "
+            + "\n  ".join(missing[:NAMED_AT_MOST] + more)
+            + "\nRun `offdomain train` first."
+        )
+    predictions = _joined(frame for fit in fits for frame in target_logits(fit, fit.targets, store))
+    if predictions is None:
+        raise OffdomainError("Every fit diverged, so there is nothing to evaluate. Lower the learning_rate.")
+    evidence = Evidence(
+        predictions=predictions,
+        other_target_rows=_joined(
+            f for fit in fits for f in target_logits(fit, fit.other_target_rows, store)
+        ),
+        fits=describe_fits(fits, store),
+        validation=_joined(frame for fit in fits for frame in validation_logits(fit, store)),
+        rows=grid.rows.rows.drop(columns="raw_text"),
+    )
+    records = [finished_record(fit, store) for fit in fits]
+    # The versions that trained the fits, which need not be the ones installed now.
+    used = pd.DataFrame(record.libraries for record in records)
+    update_lock(project.folder, libraries={name: ", ".join(used[name].dropna().unique()) for name in used})
+    lock = read_lock(project.folder)
+    results = analyse(evidence)
+    write_report(
+        evidence, results, store.folder, title=project.name, lock=lock, classes=project.spec.classes.names
+    )
+    scored = [[rows.digest for rows in fit.scored_rows] for fit in fits]
+    key = digest_of([offdomain.__version__, lock["study"], scored, [record.weights for record in records]])
+    matrix = transfer_matrix(results.tables["summary"])
+    log_evaluation(Experiment(project.name), key, store.folder, matrix, project.lock_file)
+    return results
+
+
+def _joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame | None:
+    """With names as categories, since each is repeated for every row."""
+    names = ["source", "target", "model", "ablation"]
+    tables = [
+        pa.Table.from_pandas(frame.astype({n: "category" for n in names if n in frame}), preserve_index=False)
+        for frame in frames
+    ]
+    return pa.concat_tables(tables).to_pandas() if tables else None
