@@ -56,7 +56,7 @@ def _debiased(gaps: Array, hits: Array, sizes: Array) -> Array:
 
 
 def _kernel(confidence: Array, gap: Array, rows: Resamples) -> Array:
-    """n times the maximum mean calibration error under a Laplacian kernel (Kumar, Sarawagi and Jain, 2018)."""
+    """n times the maximum mean calibration error under a Laplacian kernel (Kumar et al., 2018)."""
     levels, places = np.unique(confidence, return_inverse=True)
     growth = np.exp(levels / KERNEL_WIDTH)
 
@@ -84,7 +84,7 @@ def ece_if_calibrated(confidence: Array) -> float:
 
 
 def reliability(labels: Array, logits: Array, count: int = 10) -> tuple[Array, Array, Array]:
-    """Rows, mean probability and true positive share in each filled bin of the positive class's probability."""
+    """Rows, mean probability and true positive share in each filled bin of that probability."""
     probability = expit(logits)
     _, bins, n = np.unique(equal_width_bins(probability, count), return_inverse=True, return_counts=True)
     return n, np.bincount(bins, probability) / n, np.bincount(bins, labels) / n

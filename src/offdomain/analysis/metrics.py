@@ -113,7 +113,7 @@ def macro_f1(labels: ArrayLike, predicted: ArrayLike) -> float:
 
 
 def auroc(labels: ArrayLike, scores: ArrayLike) -> float:
-    """The chance that a positive row outscores a negative one, ties counting half; NaN on one-class labels."""
+    """The chance that a positive row outscores a negative one, ties counting half; NaN on one class."""
     if not has_both_classes(labels) or np.isnan(scores).any():
         return np.nan
     return float(area_under_roc(every_threshold(labels, scores)))

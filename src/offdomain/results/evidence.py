@@ -1,6 +1,7 @@
 """Everything that an evaluation may look at."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -17,7 +18,8 @@ class Evidence:
     """
 
     predictions: pd.DataFrame
-    """Test rows: source, target, model, ablation, seed, id, label, logit. Names may be categorical."""
+    """Test rows: source, target, model, ablation, seed, id, label, logit, and optionally group.
+    Names may be categorical."""
     other_target_rows: pd.DataFrame | None = None
     """The same columns for the training and validation rows of targets outside the source."""
     fits: pd.DataFrame | None = None
@@ -28,3 +30,7 @@ class Evidence:
     """The source's validation rows: source, model, ablation, seed, id, label, logit."""
     rows: pd.DataFrame | None = None
     """The audited rows: id, corpus, split, label, text, group ("" for none)."""
+    origin: Path | None = None
+    """The user's file that the predictions came from, which the report must not overwrite."""
+    notes: tuple[str, ...] = ()
+    """What reading the predictions had to decide, to be said in the report."""

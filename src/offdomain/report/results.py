@@ -1,0 +1,232 @@
+"""The results report: report.html, and beside it results/ with everything that a paper needs."""
+
+import io
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+
+from offdomain.analysis import diagnosis
+from offdomain.errors import OffdomainError
+from offdomain.files import read_record, replacing, write_record, write_text
+from offdomain.report import latex
+from offdomain.report.figures import chart
+from offdomain.report.methods import methods_paragraph
+from offdomain.report.page import Block, Callout, Chart, Details, Section, Table, render_page
+from offdomain.report.result_figures import Drawing, Figures
+from offdomain.report.result_tables import DRAWN, LAYOUTS, shown
+from offdomain.results.analyse import Results
+from offdomain.results.comparisons import CANNOT_TELL
+from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.scenarios import scenario_name
+from offdomain.spreadsheet import write_csv
+
+MANIFEST = ".written.json"
+"""Lists what an evaluation wrote in results/, so that the next one removes nothing else."""
+MANIFEST_VERSION = 1
+
+ADVICE = {
+    diagnosis.REVERSED: "Read a few rows of each class in both corpora, and check which label is positive.",
+    diagnosis.COLLAPSED: (
+        "Check whether the fits learned anything in domain. If they did, train on rows like the target's."
+    ),
+    diagnosis.CHANCE: "No threshold will help. Train on rows like the target's.",
+    diagnosis.MISPLACED: "Label a sample of the target and move the threshold; that needs no retraining.",
+    diagnosis.RANKING_LOST: (
+        "A threshold alone will not repair this. Add rows like the target's to the source."
+    ),
+    diagnosis.PRIOR: "Macro-F1 depends on the class balance; compare AUROC or balanced accuracy instead.",
+    diagnosis.UNCLEAR: "Add test rows or seeds.",
+}
+CALM = (diagnosis.HOLDS, diagnosis.SKILLED, diagnosis.ONE_CLASS, diagnosis.UNCLEAR)
+GRAVE = (diagnosis.REVERSED, diagnosis.COLLAPSED, diagnosis.CHANCE, diagnosis.RANKING_LOST)
+Writers = dict[str, Callable[[Path], object]]
+
+
+def write_report(
+    evidence: Evidence,
+    results: Results,
+    folder: Path,
+    *,
+    title: str,
+    lock: Mapping[str, Any] | None = None,
+    classes: tuple[str, str] = ("real", "fake"),
+) -> None:
+    """`classes` names the negative and the positive class."""
+    tables = {name: shown(name, results.tables, classes) for name in LAYOUTS if name in results.tables}
+    methods = methods_paragraph(results, lock, classes[1])
+    charts: dict[str, Chart] = {}
+    writers: Writers = {}
+    for drawing in Figures(results.tables, classes[1]).drawings():
+        stem = f"figure_{drawing.stem}"
+        charts[stem], pdf = _render(drawing)
+        writers[f"{stem}.pdf"] = partial(Path.write_bytes, data=pdf)
+    texts = {f"{name}.tex": latex.table_source(table, name) for name, table in tables.items()} | {
+        "methods.txt": methods + "\n",
+        "methods.tex": latex.escape(methods) + "\n",
+        "left_out.txt": "".join(f"{reason}\n" for reason in results.left_out),
+        "all.tex": latex.document(title, tables, {stem: made.caption for stem, made in charts.items()}),
+    }
+    writers |= {name: partial(Path.write_text, data=text, encoding="utf-8") for name, text in texts.items()}
+    writers |= {f"{name}.csv": partial(write_csv, table) for name, table in results.tables.items()}
+    stored = {
+        "predictions.parquet": evidence.predictions,
+        "validation_predictions.parquet": evidence.validation,
+        "other_target_predictions.parquet": evidence.other_target_rows,
+    }
+    writers |= {name: partial(_write_parquet, rows) for name, rows in stored.items() if rows is not None}
+    page = render_page(title, _sections(results, {**tables, **charts}, methods), _lead(classes))
+    _replace_files(folder / "results", writers, evidence.origin)
+    write_text(folder / "report.html", page)
+
+
+def _render(drawing: Drawing) -> tuple[Chart, bytes]:
+    pdf = io.BytesIO()
+
+    def draw_and_print(figure: Figure) -> None:
+        drawing.draw(figure)
+        # Journals refuse the Type 3 fonts that matplotlib embeds by default.
+        with matplotlib.rc_context({"pdf.fonttype": 42}):
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        figure.set_layout_engine(None)
+
+    return chart(drawing.caption, draw_and_print, height=drawing.height), pdf.getvalue()
+
+
+def _write_parquet(rows: pd.DataFrame, path: Path) -> None:
+    """With names as plain strings: categories would come back as such, and surprise a reader's groupby."""
+    names = [column for column, dtype in rows.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    rows.astype(dict.fromkeys(names, str)).to_parquet(path, index=False)
+
+
+def _replace_files(folder: Path, writers: Writers, origin: Path | None) -> None:
+    manifest = folder / MANIFEST
+    earlier = set(read_record(manifest, MANIFEST_VERSION).get("files", ())) if manifest.exists() else set()
+    given = origin.name if origin and origin.resolve().parent == folder.resolve() else None
+    if given in writers and given not in earlier:
+        raise OffdomainError(f"{origin} would be overwritten by the results. Give another folder to --out.")
+    # Listed first, so that what an interrupted evaluation wrote is still known to the next.
+    write_record(manifest, MANIFEST_VERSION, {"files": sorted(earlier | set(writers))})
+    for name, write in writers.items():
+        with replacing(folder / name) as unfinished:
+            write(unfinished)
+    for path in folder.iterdir():
+        if path.name in earlier and path.name not in (*writers, given) and path.is_file():
+            path.unlink()
+    write_record(manifest, MANIFEST_VERSION, {"files": sorted(writers)})
+
+
+def _lead(classes: tuple[str, str]) -> str:
+    return (
+        "Each model was trained on a source and tested on a target, written source → target. The positive "
+        f"class is {classes[1]} and the negative class is {classes[0]}. Every table is also in the results "
+        "folder as CSV, with more columns, and as LaTeX; every figure is there as PDF."
+    )
+
+
+def _diagnoses(results: Results) -> list[Block]:
+    blocks: list[Block] = []
+    for row in results.tables["diagnoses"].itertuples():
+        tone: Literal["alarm", "caution", "plain"]
+        tone = "alarm" if row.diagnosis in GRAVE else "plain" if row.diagnosis in CALM else "caution"
+        subject = scenario_name(row.source, row.target)
+        blocks.append(Callout(row.sentence, row.diagnosis, subject, ADVICE.get(row.diagnosis, ""), tone))
+    if not blocks:
+        return ["There is no direction to diagnose; the last sections say why."]
+    models = sorted(set(results.tables["diagnoses"]["models"]))
+    whose = f"Of {models[0]}" if len(models) == 1 else "Of the encoders, or of all models where there is none"
+    return [f"{whose}, averaged over fits. {DRAWN}", *_failed_fits(results), *blocks]
+
+
+def _failed_fits(results: Results) -> list[Block]:
+    summary = results.tables["summary"]
+    models = summary[summary["ablation"] == BASE].drop_duplicates(["source", "model"])
+    meanings = {
+        "collapsed": "These fits give one class to every row in domain, and count in all means",
+        "diverged": "These fits have no predictions, and count in no mean",
+    }
+    blocks: list[Block] = []
+    for outcome, meaning in meanings.items():
+        failed = models[models[outcome] > 0]
+        names = [
+            f"{n} of {model} on {source}"
+            for source, model, n in failed[["source", "model", outcome]].to_numpy()
+        ]
+        if names:
+            blocks.append(Callout(f"{meaning}: {'; '.join(names)}.", f"{outcome} fits", tone="caution"))
+    return blocks
+
+
+def _comparison_note(results: Results) -> list[Block]:
+    if "comparisons" not in results.tables:
+        return []
+    verdicts = results.tables["comparisons"]["verdict"]
+    note = (
+        f"The data name a winner in {(verdicts != CANNOT_TELL).sum()} of {len(verdicts)} comparisons "
+        "between two models."
+    )
+    if "reversals" in results.tables:
+        certain = results.tables["reversals"]["certain"]
+        note += (
+            f" Orders that reverse with the direction: {len(certain)}, of which {certain.sum()} beyond doubt."
+        )
+    return [note]
+
+
+def _one_class(results: Results) -> list[Block]:
+    summary = results.tables["summary"]
+    rows = summary[summary["positive_share"].isin((0, 1)) & (summary["ablation"] == BASE)]
+    headings = {
+        "source": "Source",
+        "target": "Target",
+        "n": "n",
+        "model": "Model",
+        "error_rate_mean": "Error rate",
+    }
+    caption = (
+        "Targets of one class have an error rate and nothing else. Means over seeds; nothing is resampled."
+    )
+    return [Table(caption, rows, headings, {"error_rate_mean": ".1%"})] if len(rows) else []
+
+
+def _sections(results: Results, made: Mapping[str, Block], methods: str) -> list[Section]:
+    def have(*names: str) -> list[Block]:
+        blocks = (made.get(name) for name in names)
+        return [block for block in blocks if block and not (isinstance(block, Table) and block.frame.empty)]
+
+    def folded(summary: str, *names: str) -> list[Block]:
+        return [Details(summary, have(*names))] if have(*names) else []
+
+    sections = {
+        "Diagnoses": [*_diagnoses(results), *folded("Each model alone", "model_diagnoses")],
+        "Transfer map": have("figure_heat_map"),
+        "Which model is better": [*_comparison_note(results), *have("comparisons", "reversals")],
+        "Performance": [
+            *have("in_domain", "transfer"),
+            *_one_class(results),
+            *have(
+                "degradation", "figure_performance", "figure_auroc_against_macro_f1", "figure_predicted_share"
+            ),
+            *folded("Scores on whole targets", "whole_target"),
+            *folded("Further metrics", "summary"),
+        ],
+        "Calibration": [
+            *have("calibration", "figure_reliability"),
+            *folded("How many times worse off domain", "model_calibration_ratios", "calibration_ratios"),
+        ],
+        "Class weights": have("compensation", "figure_compensation", "compensation_strata"),
+        "Thresholds": [*have("thresholds", "decomposition"), *folded("Exploratory tests", "threshold_tests")],
+        "What shifted": [
+            *have("score_shift", "domain_classifiers", "label_shift", "association_counts"),
+            *folded("The most changed terms", "associations"),
+        ],
+        "Rank tests": have("friedman", "wilcoxon", "figure_mean_ranks"),
+        "Ablations": have("ablations"),
+        "Left out": [Callout(reason) for reason in results.left_out],
+        "Methods": [methods, *folded("Every fit", "fits")],
+    }
+    return [Section(title, blocks) for title, blocks in sections.items()]
