@@ -60,10 +60,11 @@ class Callout:
 
 @dataclass(frozen=True)
 class Details:
-    """Blocks that stay folded until the reader opens them."""
+    """Blocks that the reader can fold and unfold."""
 
     summary: str
     blocks: Sequence["Block"]
+    is_open: bool = False
 
 
 Block = str | Table | Chart | Callout | Details

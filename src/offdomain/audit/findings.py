@@ -1,0 +1,253 @@
+"""What the measurements mean, in plain words, each with what to do about it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from offdomain.audit.duplicates import CONFLICT
+from offdomain.audit.result import Audit
+from offdomain.audit.shortcuts import POOLED
+from offdomain.audit.wording import capitalised, counted, isolated, percent, quoted
+
+SEVERITIES = HIGH, MEDIUM, LOW = "high", "medium", "low"
+# The value from which a finding is high, medium and low; None where it never is. docs/audit.md lists them.
+LIMITS: dict[str, tuple[float | None, float | None, float | None]] = {
+    "source terms": (0.8, 0.6, 0.55),
+    "cues": (0.9, 0.7, 0.6),
+    "characters": (0.5, 0.1, None),
+    "length": (0.7, 0.62, 0.58),
+    "length gap": (None, 3, 2),
+    "truncation": (None, None, 0.5),
+    "overlap": (0.1, 0.01, 0),
+    "duplicates": (0.2, 0.05, 0.005),
+    "conflicting labels": (0.1, 0.01, 0),
+    "unusable rows": (0.2, 0.05, 0.005),
+    "imbalance": (None, 0.9, 0.75),
+}
+ONE_SIDED_RATIO = 20
+SMALL_TEST_SET = 200
+# What UTF-8 looks like when read as Windows-1252, and what a decoder leaves of bytes it cannot read.
+GARBLED = re.compile("â€|Ã[¡-ÿ]|Â[ ¡-¿]|[ØÙ].[ØÙ]|[ÐÑ].[ÐÑ]|\ufffd|<U\\+00[89]")
+
+
+class Finding(NamedTuple):
+    severity: str
+    corpus: str
+    check: str
+    finding: str
+    advice: str
+
+
+def findings_table(audit: Audit) -> pd.DataFrame:
+    """Worst first. Within a severity, the checks that spoil a score most come first."""
+    checks = (_classes, _source_terms, _overlap, _characters, _length, _cues, _dropped, _length_gap, _sizes)
+    found = [finding for check in checks for finding in check(audit)]
+    return pd.DataFrame(
+        sorted(found, key=lambda one: SEVERITIES.index(one.severity)), columns=Finding._fields
+    )
+
+
+def _graded(check: str, value: float, corpus: str, finding: str, advice: str) -> Iterator[Finding]:
+    """The finding, if the value reaches one of the check's limits."""
+    for severity, limit in zip(SEVERITIES, LIMITS[check], strict=True):
+        if limit is not None and value > 0 and value >= limit:
+            yield Finding(severity, corpus, check, finding, advice)
+            return
+
+
+def _classes(audit: Audit) -> Iterator[Finding]:
+    for row in audit.corpora.itertuples():
+        larger = max(row.positive_share, 1 - row.positive_share)
+        name = audit.classes[int(row.positive_share > 0.5)]
+        if not row.rows_kept:
+            yield Finding(
+                HIGH,
+                row.corpus,
+                "no rows",
+                f"No row is left of {counted(row.rows_read, 'row')} read.",
+                "See the reasons in dropped.parquet. Check the text and label columns, or remove the corpus.",
+            )
+        elif larger == 1:
+            yield Finding(
+                LOW if row.external else HIGH,
+                row.corpus,
+                "one class",
+                f"Every row is {name}, so Macro-F1 and AUROC are undefined and nothing can be trained on it alone.",
+                "Use it as a target and read its error rate. If you expected both classes, check its labels.",
+            )
+        else:
+            yield from _graded(
+                "imbalance",
+                larger,
+                row.corpus,
+                f"{percent(larger)} of rows are {name}, so always answering {name} has that accuracy.",
+                "Report Macro-F1 or MCC, not accuracy. Expect a threshold set on other data to be wrong here.",
+            )
+
+
+def _source_terms(audit: Audit) -> Iterator[Finding]:
+    skilled = audit.shortcuts[audit.shortcuts["beats_chance"] & (audit.shortcuts["corpus"] != POOLED)]
+    for row in skilled.sort_values("macro_f1", ascending=False, kind="stable").itertuples():
+        shares = _in_each_class(audit, row.top_term_in_negative, row.top_term_in_positive)
+        yield from _graded(
+            "source terms",
+            row.macro_f1,
+            row.corpus,
+            f"Names of sources give the label away. A classifier that sees nothing else scores "
+            f"{row.macro_f1:.3f} Macro-F1 {row.stage} cleaning: {quoted(row.top_term)} is in {shares}.",
+            "Distrust any score on the raw text, published ones included. Cleaning removes the names but not "
+            "each source's style, so test on other publishers."
+            if row.stage == "before"
+            else "Search rows.parquet for the term to see how it survived, and mend those rows in your files.",
+        )
+
+
+def _overlap(audit: Audit) -> Iterator[Finding]:
+    read = audit.corpora.set_index("corpus")["rows_read"]
+    for row in audit.overlap[audit.overlap["shared"] > 0].itertuples():
+        smaller = min(row.corpus_b, row.corpus_a, key=read.get)
+        share = min(row.shared / read[smaller], 1)
+        yield from _graded(
+            "overlap",
+            share,
+            row.corpus_b,
+            f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)}, {percent(share)} of "
+            f"{isolated(smaller)}. The labels agree on {percent(row.label_agreement)} of them.",
+            "Its copies were dropped. Corpora that share many texts also share publishers, so do not then "
+            "take one as an independent test of the other.",
+        )
+
+
+def _characters(audit: Audit) -> Iterator[Finding]:
+    cues = audit.cues[audit.cues["kind"] == "character"]
+    for corpus, own in cues.groupby("corpus", sort=False):
+        shares = own[["share_in_negative", "share_in_positive"]]
+        one_sided = own[shares.max(axis=1) >= ONE_SIDED_RATIO * shares.min(axis=1)]
+        for cue in one_sided.head(1).itertuples():
+            garbled = GARBLED.search(cue.example)
+            yield from _graded(
+                "characters",
+                max(cue.share_in_negative, cue.share_in_positive),
+                corpus,
+                f"{'Garbled characters give' if garbled else 'A single character gives'} the label away: "
+                f"{_cue_in_each_class(audit, cue)}, as in {quoted(cue.example)}.",
+                "These rows were once decoded with the wrong encoding. Repair them in your files or collect "
+                "them again; a model would learn the damage."
+                if garbled
+                else "The classes were probably scraped or typed differently. Unless the character belongs "
+                "to what you want to detect, write it the same way in both classes.",
+            )
+
+
+def _length(audit: Audit) -> Iterator[Finding]:
+    for row in audit.corpora[audit.corpora["length_beats_chance"]].itertuples():
+        negative, positive = audit.lengths[audit.lengths["corpus"] == row.corpus].itertuples()
+        yield from _graded(
+            "length",
+            row.length_auroc,
+            row.corpus,
+            f"Length predicts the label: the word count alone has an AUROC of {row.length_auroc:.2f}. On "
+            f"average {audit.classes[1]} texts have {positive.mean_words:,.0f} words and {audit.classes[0]} "
+            f"ones {negative.mean_words:,.0f} (medians {positive.median_words:,.0f} and "
+            f"{negative.median_words:,.0f}).",
+            "A model can learn length and then fail where lengths differ. Sample both classes at equal "
+            "lengths, or test on a corpus without this difference.",
+        )
+
+
+def _cues(audit: Audit) -> Iterator[Finding]:
+    skilled = audit.corpora[audit.corpora["cue_beats_chance"]]
+    for row in skilled.sort_values("cue_macro_f1", ascending=False, kind="stable").itertuples():
+        cues = audit.cues[audit.cues["corpus"] == row.corpus].head(3)
+        yield from _graded(
+            "cues",
+            row.cue_macro_f1,
+            row.corpus,
+            f"After cleaning, a few surface cues still score {row.cue_macro_f1:.3f} Macro-F1 on held-out rows."
+            + "".join(f" {capitalised(_cue_in_each_class(audit, cue))}." for cue in cues.itertuples()),
+            "Take this score as the one that a model must beat in this corpus. Read the listed cues, and put "
+            "any that name a source under cleaning.add_terms; none was removed.",
+        )
+
+
+def _dropped(audit: Audit) -> Iterator[Finding]:
+    owners = pd.concat([audit.rows[["id", "corpus"]], audit.dropped[["id", "corpus"]]]).set_index("id")[
+        "corpus"
+    ]
+    for row in audit.corpora[audit.corpora["rows_kept"] > 0].itertuples():
+        dropped = audit.dropped[audit.dropped["corpus"] == row.corpus]
+        conflicts = dropped["reason"] == CONFLICT
+        for check, count, what, advice in (
+            (
+                "duplicates",
+                (~conflicts & (dropped["kept_id"].map(owners) == row.corpus)).sum(),
+                "Repeats or near-copies of another row",
+                "They were dropped. A random split of the original files tests on training texts, so "
+                "expect scores below those reported that way.",
+            ),
+            (
+                "conflicting labels",
+                conflicts.sum(),
+                "The same text under both labels",
+                "Every copy was dropped. Look them up in dropped.parquet: other labels may be as doubtful.",
+            ),
+            (
+                "unusable rows",
+                # A label that the study leaves out is the user's own choice.
+                (dropped["kept_id"].isna() & (dropped["reason"] != "dropped label")).sum(),
+                "No text, no label or only scraping debris",
+                "They were dropped. If you did not expect them, check the text and label columns.",
+            ),
+        ):
+            share = count / max(row.rows_read, 1)
+            yield from _graded(
+                check, share, row.corpus, f"{what}: {counted(count, 'row')} ({percent(share)}).", advice
+            )
+
+
+def _length_gap(audit: Audit) -> Iterator[Finding]:
+    medians = audit.corpora.set_index("corpus")["median_words"]
+    for row in audit.length_gaps.head(1).itertuples():
+        yield from _graded(
+            "length gap",
+            row.ratio,
+            row.longer,
+            f"Its median text is {row.ratio:,.1f} times as long as that of {isolated(row.shorter)} "
+            f"({medians[row.longer]:,.0f} against {medians[row.shorter]:,.0f} words), the widest gap here.",
+            "A loss between corpora this far apart may come from the form of the texts, not their topic. "
+            "Add a target of similar length to tell the two apart.",
+        )
+
+
+def _sizes(audit: Audit) -> Iterator[Finding]:
+    tested = audit.splits[audit.splits["split"] == "test"]
+    for row in tested[tested["rows"] < SMALL_TEST_SET].itertuples():
+        yield Finding(
+            LOW,
+            row.corpus,
+            "small test set",
+            f"The test set has only {counted(row.rows, 'row')}, so its scores are imprecise.",
+            "Report intervals, and do not rank models by small differences.",
+        )
+    if audit.window:
+        for row in audit.corpora.dropna(subset="truncated_share").itertuples():
+            yield from _graded(
+                "truncation",
+                row.truncated_share,
+                row.corpus,
+                f"{percent(row.truncated_share)} of texts are cut at {audit.window.max_tokens:,} tokens, so "
+                "an encoder reads only their opening.",
+                "Say so beside the scores, or try a larger budget.max_tokens as an ablation.",
+            )
+
+
+def _cue_in_each_class(audit: Audit, cue: Any) -> str:
+    shares = _in_each_class(audit, cue.share_in_negative, cue.share_in_positive)
+    return f"the {cue.kind} {quoted(cue.cue)} is in {shares}"
+
+
+def _in_each_class(audit: Audit, negative: float, positive: float) -> str:
+    (low, fewer), (high, more) = sorted(zip((negative, positive), audit.classes, strict=True))
+    return f"{percent(high)} of {more} rows and {percent(low)} of {fewer} rows"

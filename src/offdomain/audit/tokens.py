@@ -1,0 +1,50 @@
+"""Texts cut into words and marks, in any script."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+# These scripts put no space between words, so each of their characters counts as one.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+STANDS_ALONE = rf"[^\pL\pN\pM\x{{200C}}\x{{200D}}]|{UNSPACED}"
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The tokens of all texts, end to end."""
+
+    vocabulary: list[str]
+    ids: NDArray[np.int32]
+    rows: NDArray[np.int32]
+    """The text that each token is from."""
+
+    def spell(self, start: int, size: int) -> list[str]:
+        return [self.vocabulary[token] for token in self.ids[start : start + size]]
+
+
+def tokenize(texts: Sequence[str]) -> Tokens:
+    chunks = _split(pa.array(texts, pa.large_string()))
+    # Only distinct chunks go through the regular expression, which is the slow step.
+    distinct = chunks.flatten().dictionary_encode()
+    pieces = _split(pc.replace_substring_regex(distinct.dictionary, STANDS_ALONE, r" \0 "))
+    encoded = pieces.flatten().dictionary_encode()
+    by_chunk = pa.ListArray.from_arrays(pieces.offsets, encoded.indices).take(distinct.indices)
+    rows = np.repeat(np.arange(len(texts), dtype=np.int32), chunks.value_lengths())
+    return Tokens(
+        encoded.dictionary.to_pylist(),
+        by_chunk.flatten().to_numpy(),
+        np.repeat(rows, by_chunk.value_lengths()),
+    )
+
+
+def count_words(texts: Sequence[str]) -> NDArray[np.int64]:
+    unspaced = pc.count_substring_regex(pa.array(texts, pa.large_string()), UNSPACED).to_numpy()
+    return np.asarray(np.fromiter((len(text.split()) for text in texts), dtype=np.int64) + unspaced)
+
+
+def _split(texts: pa.Array) -> pa.ListArray:
+    return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts))
