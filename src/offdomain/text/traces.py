@@ -45,7 +45,7 @@ _LINKS = (
 _SENTENCE_START = r"(?<=(?:^|\n|[.!?:|][\"”’')]?)[ \t]{0,8})"
 _DASH = r"[ \t]{0,3}(?:[–—―]|-{1,3})"
 _NAME = r"\p{Lu}[\p{L}'’-]{0,24}"
-_CAPITALS = r"(?:(?:ST|MT|U\.S)\. )?\p{Lu}[\p{Lu}'’-]{1,24}(?: \p{Lu}[\p{Lu}'’-]{0,24}){0,5}"
+_CAPITALS = r"(?:(?:ST|MT)\. )?\p{Lu}[\p{Lu}'’-]{1,24}(?: \p{Lu}[\p{Lu}'’-]{0,24}){0,5}"
 _CITY = (
     "(?:ANKARA|ATLANTA|BAGHDAD|BEIJING|BEIRUT|BERLIN|BOSTON|BRUSSELS|CAIRO|CHICAGO|DALLAS|DETROIT|DUBAI|"
     "GENEVA|HONG KONG|HOUSTON|ISLAMABAD|ISTANBUL|JERUSALEM|KARACHI|LAHORE|LONDON|LOS ANGELES|MADRID|"
