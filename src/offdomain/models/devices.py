@@ -1,5 +1,7 @@
 """The device, its precision, and batches moved onto it without waiting for it."""
 
+import ctypes
+import platform
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,15 +13,25 @@ from torch import Tensor
 
 from offdomain.models.protocol import Precision
 
+# M_TRIM_THRESHOLD, M_TOP_PAD (which spares the heaps of threads but the first) and M_MMAP_THRESHOLD at its most.
+_MALLOC_OPTIONS = {-1: 2**31 - 1, -2: 2**26, -3: 2**25}
+
 
 def visible_device() -> torch.device:
     # An Accelerator would fix one precision for the life of the process; PartialState holds only the device.
     device: torch.device = PartialState(cpu=not torch.cuda.is_available()).device
-    return device
+    return device if device.type == "cuda" else torch.device("cpu")
 
 
 def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each step's tensors back to the system, to be faulted in again by the next."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def autocast(device: torch.device, precision: Precision) -> torch.autocast:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from offdomain.errors import OffdomainError
 from offdomain.models import folders, pretrained
-from offdomain.models.devices import device_name, visible_device
+from offdomain.models.devices import device_name, keep_freed_memory, visible_device
 from offdomain.models.protocol import Examples, Model, Precision, Progress, Settings, Trained, outcome_of
 from offdomain.models.resolve import folder_of
 from offdomain.models.scoring import score
@@ -43,6 +43,7 @@ def fit(
     progress: Progress | None = None,
 ) -> Trained:
     folder, device = folder_of(model), visible_device()
+    keep_freed_memory()
     torch.manual_seed(seed)
     encoder = _with_window(pretrained.with_fresh_head(folder, device), folder, settings)
     network, window = encoder.network, encoder.window

@@ -9,6 +9,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from offdomain.errors import OffdomainError
+from offdomain.files import digest_of, file_digest
 
 CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
@@ -38,6 +39,7 @@ WEIGHTS = (
     "pytorch_model.bin.index.json",
 )
 
+_DESCRIBING = {Path(name).suffix for name in (CONFIG, *TOKENIZER_FILES)}
 _COMMON_ENCODERS = {
     *("albert", "bert", "camembert", "deberta", "deberta-v2", "distilbert", "electra"),
     *("modernbert", "mpnet", "roberta", "xlm-roberta"),
@@ -135,6 +137,12 @@ def require_complete(name: str, folder: Path) -> None:
             f'Model "{name}": {folder} has no {part}. '
             "Save both the model and its tokenizer there with save_pretrained()."
         )
+
+
+def content_digest(folder: Path) -> str:
+    """Of the weights, config and tokenizer. An edited README or a file manager's notes change nothing."""
+    described = {path for path in folder.iterdir() if path.suffix in _DESCRIBING and path.name[0] != "."}
+    return digest_of({path.name: file_digest(path) for path in {*described, *weight_files(folder)}})
 
 
 def count_parameters(folder: Path) -> int:

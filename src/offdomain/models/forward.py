@@ -86,9 +86,7 @@ def forward(network: Network, ids: Tensor, mask: Tensor) -> Tensor:
     heads, layout = network.config.num_attention_heads, layout_for(mask)
     hidden = _embed(network.base_model, ids, layout)
     for layer in layers:
-        projected = (part(hidden).unflatten(1, (heads, -1)) for part in (layer.query, layer.key, layer.value))
-        query, key, value = projected
-        context = layout.attend(query, key, value, _rate(layer.attention_dropout))
+        context = layout.attend(_project(layer, hidden, heads), _rate(layer.attention_dropout))
         hidden = _after_attention(layer, hidden, context, layout)
     # The head reads each text's first token only, so the last layer computes no other.
     texts = layout.by_text(hidden)
@@ -110,6 +108,13 @@ def _embed(encoder: Any, ids: Tensor, layout: Layout) -> Tensor:
     if hasattr(encoder, "embeddings_project"):
         hidden = encoder.embeddings_project(hidden)
     return hidden.squeeze(0)
+
+
+def _project(layer: Layer, hidden: Tensor, heads: int) -> Tensor:
+    """Queries, keys and values in one matrix product."""
+    parts = (layer.query, layer.key, layer.value)
+    weight, bias = torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts])
+    return functional.linear(hidden, weight, bias).view(len(hidden), 3, heads, -1)
 
 
 def _after_attention(layer: Layer, hidden: Tensor, context: Tensor, layout: Layout) -> Tensor:

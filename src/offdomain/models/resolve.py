@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from offdomain.errors import OffdomainError, did_you_mean
-from offdomain.files import folder_digest
 from offdomain.models import folders
 from offdomain.models.families import BASELINES, ENCODER
 from offdomain.models.protocol import Model, Settings
@@ -33,7 +32,7 @@ def resolve_model(name: str, base: Path, revision: str | None = None) -> Model:
     if folder.is_dir():
         folders.require_complete(name, folder)
         folders.require_encoder(name, folder)
-        location, revision = str(folder), folder_digest(folder)
+        location, revision = str(folder), folders.content_digest(folder)
     else:
         location, folder = _from_hub(name, folder, revision)
         revision = folder.name
@@ -66,8 +65,14 @@ def _from_hub(name: str, path: Path, revision: str | None) -> tuple[str, Path]:
 def folder_of(model: Model) -> Path:
     """Where an encoder's files are on this host. A cluster node that lacks a hub model downloads it."""
     if Path(model.location).is_absolute():
-        folders.require_complete(model.name, Path(model.location))
-        return Path(model.location)
+        folder = Path(model.location)
+        folders.require_complete(model.name, folder)
+        if folders.content_digest(folder) != model.revision:
+            raise OffdomainError(
+                f'Model "{model.name}": {folder} has changed since the study was planned. Run the command '
+                "again; on a cluster, give every node the same folder."
+            )
+        return folder
     from offdomain.models import hub
 
     return hub.snapshot(model.location, model.revision)

@@ -30,9 +30,7 @@ class Step:
             {"params": [p for p in self._parameters if p.ndim > 1], "weight_decay": settings.weight_decay},
             {"params": [p for p in self._parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        self._optimizer = torch.optim.AdamW(
-            groups, lr=self.learning_rate, fused=True, capturable=device.type == "cuda"
-        )
+        self._optimizer = torch.optim.AdamW(groups, lr=self.learning_rate, fused=True)
         # Small float16 gradients round to zero unless the loss is scaled up.
         self._scale = torch.tensor(FIRST_LOSS_SCALE if self._precision == "float16" else 1.0, device=device)
         self._finite_run = torch.zeros((), device=device)
@@ -50,6 +48,9 @@ class Step:
         # Fused AdamW reads these two for GradScaler: it divides by one as it goes, and skips on the other.
         divisor = self._scale * ((norm + 1e-6) / MAX_GRADIENT_NORM).clamp(min=1)
         vars(self._optimizer).update(grad_scale=divisor, found_inf=(~finite).float())
+        for group in self._optimizer.param_groups:
+            # torch raises if this is off while a CUDA graph is captured, and warns if it is on otherwise.
+            group["capturable"] = ids.is_cuda and torch.cuda.is_current_stream_capturing()
         self._optimizer.step()
         self._optimizer.zero_grad()
         self._totals += torch.stack([losses.detach().sum().where(finite, 0), finite * len(labels), ~finite])
