@@ -202,3 +202,12 @@ def test_urdu_news_changes_only_by_normalisation(real_data):
         assert (
             clean(text).split() == unicodedata.normalize("NFKC", re.sub("[\ufeff\u00ad]", "", text)).split()
         )
+
+
+def test_every_kind_of_white_space_becomes_one_space():
+    spaces = [character for character in map(chr, range(0x3001)) if character.isspace()]
+    assert {clean(f"{space}a{space * 2}b{space}") for space in spaces} == {"a b"}
+
+
+def test_a_cleaner_without_terms_keeps_every_word():
+    assert Cleaner(terms=())("He told Reuters") == "He told Reuters"

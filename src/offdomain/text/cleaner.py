@@ -7,7 +7,7 @@ from typing import Any, Self
 import regex
 
 from offdomain.errors import OffdomainError, did_you_mean
-from offdomain.text.normalise import normalise
+from offdomain.text.normalise import normalise, single_spaced
 from offdomain.text.terms import SOURCE_TERMS, finder_of
 from offdomain.text.traces import Cut, credit_lines, datelines, links
 
@@ -16,6 +16,7 @@ RULES_VERSION = 1
 
 # A removal can join the halves of another term. The bound keeps deliberately nested ones linear.
 _PASSES = 3
+_SEAM = 80
 # What belongs to a term: "#CNN", "anti-CNN", "CNN.com", "CNN's", "Reuters/Ipsos".
 _TERM_HEAD = regex.compile(r"(?r)#|(?<=\w)[/-]")
 _TERM_TAIL = regex.compile(r"(?i)(?:\.(?:com|org|net|tv|co\.uk)\b)?(?:['’]s\b|(?<=s)['’](?= \w)|[/-](?=\w))?")
@@ -42,12 +43,13 @@ class Cleaner:
 
     def __call__(self, text: str) -> str:
         text = normalise(text)
+        cuts = self._cuts(text)
         for _ in range(_PASSES):
-            cuts = self._cuts(text)
             if not cuts:
                 break
-            text = _without(text, cuts)
-        return " ".join(text.split())
+            text, seams = _without(text, cuts)
+            cuts = self._cuts(text) if self._cuts(seams) else []
+        return single_spaced(text)
 
     def terms_in(self, text: str) -> list[str]:
         """Each occurrence of a source term, in order and as spelt in `terms`."""
@@ -96,8 +98,9 @@ def _term_cut(text: str, start: int, end: int) -> Cut:
     return Cut(head.start() if head else start, end)
 
 
-def _without(text: str, cuts: list[Cut]) -> str:
-    """Apply the cuts. Overlapping ones are merged, under the placeholder of the one that starts first."""
+def _without(text: str, cuts: list[Cut]) -> tuple[str, str]:
+    """The text after the cuts, and the stretches around them, where alone something new can have formed."""
+    # Overlapping cuts become one, under the placeholder of the first.
     merged: list[Cut] = []
     for cut in sorted(cuts, key=lambda cut: (cut.start, -cut.end, cut.placeholder)):
         if merged and cut.start < merged[-1].end:
@@ -111,7 +114,8 @@ def _without(text: str, cuts: list[Cut]) -> str:
             pieces += [cut.placeholder, following]
         else:
             _join(pieces, following, is_last=end == len(text))
-    return "".join(pieces)
+    ends = (piece if len(piece) < 2 * _SEAM else f"{piece[:_SEAM]}\n{piece[-_SEAM:]}" for piece in pieces)
+    return "".join(pieces), "".join(ends)
 
 
 def _join(pieces: list[str], following: str, is_last: bool) -> None:

@@ -27,6 +27,9 @@ _ENTITY = re.compile(r"&(?:amp;)*+(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{1,32};
 _PIECE = re.compile(r".{1,256}(?![^\x00-\x7f\u4e00-\u9fff\uac00-\ud7a3])|.{256}", re.DOTALL)
 # Joiners, direction marks and the zero-width space stay: Urdu, Persian, Hindi and Khmer are spelt with them.
 _INVISIBLE = "\x00\u00ad\ufeff"
+# The white space that NFKC does not turn into a plain space.
+_BREAKS = "\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\u1680\u2028\u2029"
+_SPACES = re.compile("  +")
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -45,3 +48,10 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text
     return "".join([unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text)])
+
+
+def single_spaced(normalised: str) -> str:
+    """Equal to `" ".join(normalised.split())`, without making a string of every word."""
+    for character in _BREAKS:
+        normalised = normalised.replace(character, " ")
+    return _SPACES.sub(" ", normalised).strip()

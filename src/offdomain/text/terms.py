@@ -1,8 +1,10 @@
 """Words that name where a text came from, and how they are found."""
 
+import re
 import string
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 import regex
 
@@ -35,6 +37,7 @@ SOURCE_TERMS = tuple(
 # A word's edge cannot be seen in scripts written without spaces. `\w` includes vowel signs and joiners.
 SPACED_LETTER = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _EDGE = rf"(?:(?<!{SPACED_LETTER})|(?!{SPACED_LETTER}))"
+_LONGEST_PHRASE = 16
 _FOLD = bytes(
     ord(c.lower() if c in string.ascii_letters + string.digits else " ") for c in map(chr, range(256))
 )
@@ -50,20 +53,32 @@ def _pattern(term: str) -> regex.Pattern[str]:
     return regex.compile(_EDGE + r"\s++".join(words) + _EDGE, regex.IGNORECASE)
 
 
+def _any_of(phrases: list[bytes]) -> bytes:
+    """A pattern for the start of any of the sorted phrases, as a tree, so that each letter is tested once."""
+    if not phrases[0]:
+        return b""
+    branches = [
+        (b" ++" if letter == b" " else letter) + _any_of([phrase[1:] for phrase in group])
+        for letter, group in groupby(phrases, key=lambda phrase: phrase[:1])
+    ]
+    return b"(?:%b)" % b"|".join(branches)
+
+
 class TermFinder:
-    """Finds whole-word terms in any case. A set lookup of the text's words spares most of the searching."""
+    """Finds whole-word terms in any case. One quick search of the folded text says where to try them."""
 
     def __init__(self, terms: Sequence[str]) -> None:
-        self._by_first_word: dict[bytes, list[tuple[str, set[bytes], regex.Pattern[str]]]] = {}
+        self._by_first_word: dict[bytes, list[tuple[str, regex.Pattern[str]]]] = {}
         self._unindexed: list[tuple[str, regex.Pattern[str]]] = []
-        self._vocabulary: set[bytes] = set()
+        phrases = []
         for term in terms:
-            words = _folded(term).split()
             if term.isascii() and term[0].isalnum():
-                self._by_first_word.setdefault(words[0], []).append((term, set(words), _pattern(term)))
-                self._vocabulary.update(words)
+                words = _folded(term).split()
+                self._by_first_word.setdefault(words[0], []).append((term, _pattern(term)))
+                phrases.append(b" ".join(words)[:_LONGEST_PHRASE])
             else:
                 self._unindexed.append((term, _pattern(term)))
+        self._starts = re.compile(rb" (?=%b)(\w++)" % _any_of(sorted(phrases) or [b""]))
 
     def find(self, text: str) -> list[tuple[int, int, str]]:
         """Start, end and term of each occurrence, in order. Of overlapping terms the first, longest wins."""
@@ -76,14 +91,10 @@ class TermFinder:
     def _occurrences(self, text: str) -> Iterator[tuple[int, int, str]]:
         for term, pattern in self._unindexed:
             yield from ((*match.span(), term) for match in pattern.finditer(text))
-        folded = b" " + _folded(text) + b" "
-        present = self._vocabulary.intersection(folded.split())
-        for first_word in present:
-            for term, words, pattern in self._by_first_word.get(first_word, ()):
-                start = -1
-                while words <= present and (start := folded.find(b" %b " % first_word, start + 1)) >= 0:
-                    if match := pattern.match(text, start):
-                        yield start, match.end(), term
+        for word in self._starts.finditer(b" " + _folded(text) + b" "):
+            for term, pattern in self._by_first_word.get(word[1], ()):
+                if match := pattern.match(text, word.start()):
+                    yield *match.span(), term
 
 
 @lru_cache(maxsize=8)
