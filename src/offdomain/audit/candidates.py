@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, hstack
 
-from offdomain.audit.tokens import Tokens, tokenize
+from offdomain.audit.tokens import PLACEHOLDERS, Tokens, tokenize
 
 LONGEST_PHRASE = 3
 MIN_ROWS = 5
@@ -91,6 +91,7 @@ def _characters(tokens: Tokens, rows: int) -> tuple[str, csc_array, NDArray[np.i
     pairs = [
         (token, ord(character))
         for token, spelling in enumerate(tokens.vocabulary)
+        if spelling not in PLACEHOLDERS
         for character in SPECIAL_CHARACTER.findall(spelling)
     ]
     owners, code_points = np.array(pairs, dtype=np.int64).reshape(-1, 2).T

@@ -1,5 +1,6 @@
 """The class-skewed characters, words, phrases, openings and endings that cleaning leaves."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,6 @@ from scipy.stats import hypergeom
 from offdomain.audit.candidates import MIN_ROWS, Candidates, find_candidates
 from offdomain.audit.skill import (
     SEED,
-    SIGNIFICANCE,
     Mask,
     Skill,
     cross_fitted_skill,
@@ -19,15 +19,16 @@ from offdomain.audit.skill import (
     skill_of,
 )
 
-MINED_PER_CLASS = 1500
-HELD_OUT_ROWS = 2000
-CROSS_FITTED_ROWS = 4000
+# A few thousand articles show any cue that is common enough to matter. Short texts get more rows.
+SAMPLE_CHARACTERS = 4_000_000
+SAMPLE_ROWS = (500, 15_000)
 SHORTLIST_PER_KIND = 60
 LISTED_PER_KIND = 5
 TOP_CUES = 10
+FALSE_CUE_RATE = 0.01
 MIN_RATE_RATIO = 2
 SAME_ROWS_JACCARD = 0.7
-EXAMPLE_MARGIN = 40
+EXAMPLE_MARGIN = 36
 CUE_COLUMNS = ["corpus", "rank", "cue", "kind", "label", "share_in_negative", "share_in_positive"]
 CUE_COLUMNS += ["effect", "example_id", "example"]
 
@@ -38,7 +39,7 @@ class Cue:
     share_in_negative: float
     share_in_positive: float
     effect: float
-    """Cohen's h, the difference of 2 asin(sqrt(share)) between the classes; above 0 for the positive class."""
+    """Cohen's h: 2 asin(sqrt(share)) in the positive class, less that in the negative one."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class MinedCues:
     """Strongest first, under `CUE_COLUMNS`."""
     skill: Skill
     """Of a logistic regression on the top cues, on rows that had no part in choosing them."""
+    rows_mined: int = 0
+    rows_scored: int = 0
 
 
 def mine_cues(rows: pd.DataFrame) -> MinedCues:
@@ -73,16 +76,18 @@ def mine_cues(rows: pd.DataFrame) -> MinedCues:
             labels, groups, lambda fold: predict(fold, _rank(candidates, labels, fold))
         )
     records = [_describe(cue, candidates, sample, mined) | {"rank": rank} for rank, cue in enumerate(cues, 1)]
-    return MinedCues(records, skill)
+    return MinedCues(records, skill, int(mined.sum()), int((sample["split"] != "train").sum()))
 
 
 def _sample(rows: pd.DataFrame) -> pd.DataFrame:
-    """A few thousand rows show any cue that is common enough to matter, and bound the cost."""
+    """Training rows of each class, so that a rare one is seen, and other rows in their true proportion."""
     training = rows[rows["split"] == "train"].sample(frac=1, random_state=SEED)
     others = rows[rows["split"] != "train"].sample(frac=1, random_state=SEED)
+    typical = others if training.empty else training
+    size = int(np.clip(SAMPLE_CHARACTERS / typical["text"].str.len().mean(), *SAMPLE_ROWS))
     if training.empty:
-        return others.head(CROSS_FITTED_ROWS)
-    return pd.concat([training.groupby("label").head(MINED_PER_CLASS), others.head(HELD_OUT_ROWS)])
+        return others.head(2 * size)
+    return pd.concat([training.groupby("label").head(size), others.head(2 * size)])
 
 
 def _rank(candidates: Candidates, labels: Mask, mined: Mask) -> list[Cue]:
@@ -105,7 +110,7 @@ def _rank(candidates: Candidates, labels: Mask, mined: Mask) -> list[Cue]:
     p = hypergeom.sf(
         holders[side, shortlist] - 1, sizes.sum(), sizes[side], holders[:, shortlist].sum(axis=0)
     )
-    columns = _without_echoes(shortlist[2 * p * common.sum() < 10 * SIGNIFICANCE], candidates, mined)
+    columns = _without_echoes(shortlist[2 * p * common.sum() < FALSE_CUE_RATE], candidates, mined)
     columns = columns[_first_of_each(candidates.kinds[columns], LISTED_PER_KIND)]
     return [Cue(column, shares[0, column], shares[1, column], effects[column]) for column in columns]
 
@@ -142,18 +147,30 @@ def _describe(cue: Cue, candidates: Candidates, sample: pd.DataFrame, mined: Mas
     row = int(np.argmax(holds & mined & (sample["label"].to_numpy() == label)))
     text = sample["text"].iloc[row]
     start, end = candidates.quote(cue.column, row, text)
-    left, right = max(start - EXAMPLE_MARGIN, 0), end + EXAMPLE_MARGIN
+    kind = str(candidates.kinds[cue.column])
+    if kind in ("character", "phrase") and all(unicodedata.category(c)[0] in "PZ" for c in text[start:end]):
+        kind = "punctuation"
     return {
         "corpus": sample["corpus"].iloc[row],
         "cue": _visible(text[start:end]),
-        "kind": str(candidates.kinds[cue.column]),
+        "kind": kind,
         "label": label,
         "share_in_negative": cue.share_in_negative,
         "share_in_positive": cue.share_in_positive,
         "effect": abs(cue.effect),
         "example_id": sample["id"].iloc[row],
-        "example": "…" * (left > 0) + _visible(text[left:right]) + "…" * (right < len(text)),
+        "example": _excerpt(text, start, end),
     }
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    """A cue with its surroundings, cut between words where the script has spaces."""
+    left, right = max(start - EXAMPLE_MARGIN, 0), end + EXAMPLE_MARGIN
+    if left > 0:
+        left = max(text.find(" ", left, start), left)
+    if right < len(text) and (space := text.rfind(" ", end, right)) >= 0:
+        right = space
+    return "…" * (left > 0) + _visible(text[left:right]) + "…" * (right < len(text))
 
 
 def _visible(text: str) -> str:

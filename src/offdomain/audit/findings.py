@@ -25,9 +25,10 @@ LIMITS: dict[str, tuple[float | None, float | None, float | None]] = {
     "conflicting labels": (0.1, 0.01, 0),
     "unusable rows": (0.2, 0.05, 0.005),
     "imbalance": (None, 0.9, 0.75),
+    "lopsided dropping": (0.25, 0.1, 0.05),
 }
 ONE_SIDED_RATIO = 20
-SMALL_TEST_SET = 200
+SMALL_SET = 200
 # What UTF-8 looks like when read as Windows-1252, and what a decoder leaves of bytes it cannot read.
 GARBLED = re.compile("â€|Ã[¡-ÿ]|Â[ ¡-¿]|[ØÙ].[ØÙ]|[ÐÑ].[ÐÑ]|\ufffd|<U\\+00[89]")
 
@@ -42,7 +43,18 @@ class Finding(NamedTuple):
 
 def findings_table(audit: Audit) -> pd.DataFrame:
     """Worst first. Within a severity, the checks that spoil a score most come first."""
-    checks = (_classes, _source_terms, _overlap, _characters, _length, _cues, _dropped, _length_gap, _sizes)
+    checks = (
+        _classes,
+        _source_terms,
+        _overlap,
+        _characters,
+        _length,
+        _cues,
+        _dropped,
+        _lopsided,
+        _length_gap,
+        _sizes,
+    )
     found = [finding for check in checks for finding in check(audit)]
     return pd.DataFrame(
         sorted(found, key=lambda one: SEVERITIES.index(one.severity)), columns=Finding._fields
@@ -74,7 +86,7 @@ def _classes(audit: Audit) -> Iterator[Finding]:
                 LOW if row.external else HIGH,
                 row.corpus,
                 "one class",
-                f"Every row is {name}, so Macro-F1 and AUROC are undefined and nothing can be trained on it alone.",
+                f"Every row is {name}: Macro-F1 and AUROC are undefined, and it cannot train a model.",
                 "Use it as a target and read its error rate. If you expected both classes, check its labels.",
             )
         else:
@@ -83,7 +95,7 @@ def _classes(audit: Audit) -> Iterator[Finding]:
                 larger,
                 row.corpus,
                 f"{percent(larger)} of rows are {name}, so always answering {name} has that accuracy.",
-                "Report Macro-F1 or MCC, not accuracy. Expect a threshold set on other data to be wrong here.",
+                "Report Macro-F1 or MCC, not accuracy. A threshold set on other data may be wrong here.",
             )
 
 
@@ -95,10 +107,10 @@ def _source_terms(audit: Audit) -> Iterator[Finding]:
             "source terms",
             row.macro_f1,
             row.corpus,
-            f"Names of sources give the label away. A classifier that sees nothing else scores "
+            f"Names of sources predict the label. A classifier that sees nothing else scores "
             f"{row.macro_f1:.3f} Macro-F1 {row.stage} cleaning: {quoted(row.top_term)} is in {shares}.",
-            "Distrust any score on the raw text, published ones included. Cleaning removes the names but not "
-            "each source's style, so test on other publishers."
+            "Distrust any score on the raw text, published ones too. Cleaning removes the names but "
+            "not a source's style, so test on other publishers."
             if row.stage == "before"
             else "Search rows.parquet for the term to see how it survived, and mend those rows in your files.",
         )
@@ -113,45 +125,48 @@ def _overlap(audit: Audit) -> Iterator[Finding]:
             "overlap",
             share,
             row.corpus_b,
-            f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)}, {percent(share)} of "
-            f"{isolated(smaller)}. The labels agree on {percent(row.label_agreement)} of them.",
-            "Its copies were dropped. Corpora that share many texts also share publishers, so do not then "
-            "take one as an independent test of the other.",
+            f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)} ({percent(share)} of "
+            f"the rows of {isolated(smaller)}). Labels agree in {percent(row.label_agreement)} of cases.",
+            "Its copies were dropped. If many texts are shared, so are publishers: neither corpus is then an "
+            "independent test of the other.",
         )
 
 
 def _characters(audit: Audit) -> Iterator[Finding]:
-    cues = audit.cues[audit.cues["kind"] == "character"]
-    for corpus, own in cues.groupby("corpus", sort=False):
-        shares = own[["share_in_negative", "share_in_positive"]]
-        one_sided = own[shares.max(axis=1) >= ONE_SIDED_RATIO * shares.min(axis=1)]
-        for cue in one_sided.head(1).itertuples():
-            garbled = GARBLED.search(cue.example)
+    reported = set()
+    for cue in audit.cues.itertuples():
+        is_mark = cue.kind in ("character", "punctuation")
+        garbled = bool(GARBLED.search(cue.example if cue.kind == "character" else cue.cue))
+        fewer, more = sorted((cue.share_in_negative, cue.share_in_positive))
+        if (is_mark or garbled) and more >= ONE_SIDED_RATIO * fewer and (cue.corpus, garbled) not in reported:
+            reported.add((cue.corpus, garbled))
             yield from _graded(
                 "characters",
-                max(cue.share_in_negative, cue.share_in_positive),
-                corpus,
-                f"{'Garbled characters give' if garbled else 'A single character gives'} the label away: "
+                more,
+                cue.corpus,
+                f"{'Garbled characters mark' if garbled else 'A habit of typing marks'} one class: "
                 f"{_cue_in_each_class(audit, cue)}, as in {quoted(cue.example)}.",
                 "These rows were once decoded with the wrong encoding. Repair them in your files or collect "
                 "them again; a model would learn the damage."
                 if garbled
-                else "The classes were probably scraped or typed differently. Unless the character belongs "
-                "to what you want to detect, write it the same way in both classes.",
+                else "The classes were probably scraped or typed differently. Unless this is part of what "
+                "you want to detect, write it the same way in both classes.",
             )
 
 
 def _length(audit: Audit) -> Iterator[Finding]:
     for row in audit.corpora[audit.corpora["length_beats_chance"]].itertuples():
-        negative, positive = audit.lengths[audit.lengths["corpus"] == row.corpus].itertuples()
+        negative, positive = (
+            f"{audit.classes[side.label]} texts average {side.mean_words:,.0f} words (most have "
+            f"{side.p10_words:,.0f} to {side.p90_words:,.0f})"
+            for side in audit.lengths[audit.lengths["corpus"] == row.corpus].itertuples()
+        )
         yield from _graded(
             "length",
             row.length_auroc,
             row.corpus,
-            f"Length predicts the label: the word count alone has an AUROC of {row.length_auroc:.2f}. On "
-            f"average {audit.classes[1]} texts have {positive.mean_words:,.0f} words and {audit.classes[0]} "
-            f"ones {negative.mean_words:,.0f} (medians {positive.median_words:,.0f} and "
-            f"{negative.median_words:,.0f}).",
+            f"Length alone predicts the label, with an AUROC of {row.length_auroc:.2f}: {positive}, while "
+            f"{negative}.",
             "A model can learn length and then fail where lengths differ. Sample both classes at equal "
             "lengths, or test on a corpus without this difference.",
         )
@@ -160,12 +175,12 @@ def _length(audit: Audit) -> Iterator[Finding]:
 def _cues(audit: Audit) -> Iterator[Finding]:
     skilled = audit.corpora[audit.corpora["cue_beats_chance"]]
     for row in skilled.sort_values("cue_macro_f1", ascending=False, kind="stable").itertuples():
-        cues = audit.cues[audit.cues["corpus"] == row.corpus].head(3)
+        cues = audit.cues[audit.cues["corpus"] == row.corpus].drop_duplicates("kind").head(3)
         yield from _graded(
             "cues",
             row.cue_macro_f1,
             row.corpus,
-            f"After cleaning, a few surface cues still score {row.cue_macro_f1:.3f} Macro-F1 on held-out rows."
+            f"After cleaning, a few surface cues still score {row.cue_macro_f1:.3f} held-out Macro-F1."
             + "".join(f" {capitalised(_cue_in_each_class(audit, cue))}." for cue in cues.itertuples()),
             "Take this score as the one that a model must beat in this corpus. Read the listed cues, and put "
             "any that name a source under cleaning.add_terms; none was removed.",
@@ -207,6 +222,19 @@ def _dropped(audit: Audit) -> Iterator[Finding]:
             )
 
 
+def _lopsided(audit: Audit) -> Iterator[Finding]:
+    for row in audit.corpora[audit.corpora["rows_kept"] >= SMALL_SET].itertuples():
+        yield from _graded(
+            "lopsided dropping",
+            abs(row.positive_share - row.positive_share_read),
+            row.corpus,
+            f"Dropping rows moved the share of {audit.classes[1]} rows from "
+            f"{percent(row.positive_share_read)} to {percent(row.positive_share)}.",
+            "Do not compare its scores with published ones. If the rows went to another corpus, list this "
+            "one first to keep them here.",
+        )
+
+
 def _length_gap(audit: Audit) -> Iterator[Finding]:
     medians = audit.corpora.set_index("corpus")["median_words"]
     for row in audit.length_gaps.head(1).itertuples():
@@ -223,7 +251,7 @@ def _length_gap(audit: Audit) -> Iterator[Finding]:
 
 def _sizes(audit: Audit) -> Iterator[Finding]:
     tested = audit.splits[audit.splits["split"] == "test"]
-    for row in tested[tested["rows"] < SMALL_TEST_SET].itertuples():
+    for row in tested[tested["rows"] < SMALL_SET].itertuples():
         yield Finding(
             LOW,
             row.corpus,

@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import mannwhitneyu
+from scipy.stats import chi2_contingency, mannwhitneyu
 
 from offdomain.analysis.metrics import auroc
-from offdomain.audit.skill import SEED, SIGNIFICANCE
+from offdomain.audit.skill import FOLDS, SEED, SIGNIFICANCE, Mask, folds_of
 
 TOKENIZED_ROWS = 1000
 BINS_PER_DECADE = 8
+MOST_BANDS = 20
+ROWS_PER_BAND = 40
+# Bands must beat the plain word count by more than the noise of cross-fitting.
+BAND_MARGIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -28,22 +32,18 @@ class TokenWindow:
 
 
 def length_summary(rows: pd.DataFrame, window: TokenWindow | None) -> dict[str, Any]:
-    """The length columns of one corpus, whose rows have `words`. What cannot be measured is NaN.
-
-    `length_auroc` is that of the word count in whichever direction parts the classes, so 0.5 or more.
-    """
+    """The length columns of one corpus, whose rows have `words`. What cannot be measured is NaN."""
     summary = {
         "length_auroc": np.nan,
         "length_beats_chance": False,
+        "longer_is_positive_auroc": np.nan,
         "mean_characters": rows["text"].str.len().mean(),
         "median_words": rows["words"].median(),
         "truncated_share": np.nan,
     }
     labels, words = rows["label"].to_numpy(dtype=bool), rows["words"].to_numpy()
     if 0 < labels.sum() < len(labels):
-        area = auroc(labels, words)
-        p = mannwhitneyu(words[labels], words[~labels], method="asymptotic").pvalue
-        summary |= {"length_auroc": max(area, 1 - area), "length_beats_chance": bool(p < SIGNIFICANCE)}
+        summary |= _length_skill(labels, words)
     if window and len(rows):
         training = rows["split"] == "train"
         texts = rows["text"][training] if training.any() else rows["text"]
@@ -52,9 +52,42 @@ def length_summary(rows: pd.DataFrame, window: TokenWindow | None) -> dict[str, 
     return summary
 
 
+def _length_skill(labels: Mask, words: NDArray[np.int64]) -> dict[str, Any]:
+    """The AUROC of the word count in its better direction or, if clearly higher, of bands of length.
+
+    Bands are needed where one class holds both the shortest and the longest texts. In Ax-to-Grind the word
+    count ranks the classes no better than chance, though nearly every long text is fake.
+    """
+    directed = auroc(labels, words)
+    area = max(directed, 1 - directed)
+    p = mannwhitneyu(words[labels], words[~labels], method="asymptotic").pvalue
+    count = min(len(words) // ROWS_PER_BAND, MOST_BANDS)
+    bands = np.searchsorted(np.quantile(words, np.linspace(0, 1, count + 1)[1:-1]), words)
+    table = pd.crosstab(bands, labels).to_numpy()
+    if (band_p := chi2_contingency(table).pvalue) < SIGNIFICANCE:
+        banded = auroc(labels, _held_out_shares(labels, bands))
+        if banded > area + BAND_MARGIN:
+            area, p = banded, band_p
+    return {
+        "length_auroc": area,
+        "length_beats_chance": bool(p < SIGNIFICANCE),
+        "longer_is_positive_auroc": directed,
+    }
+
+
+def _held_out_shares(labels: Mask, bands: NDArray[np.int64]) -> NDArray[np.float64]:
+    """For each row, the smoothed share of positives in its band among the rows of the other folds."""
+    folds = folds_of(labels, np.arange(len(labels)))
+    counts = np.zeros((FOLDS, bands.max() + 1, 2))
+    np.add.at(counts, (folds, bands, labels.astype(int)), 1)
+    others = (counts.sum(axis=0) - counts)[folds, bands]
+    return np.asarray((others[:, 1] + labels.mean()) / (others.sum(axis=1) + 1))
+
+
 def length_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Lengths by corpus and label."""
-    measured = rows.assign(characters=rows["text"].str.len())
+    in_study_order = pd.Categorical(rows["corpus"], rows["corpus"].unique())
+    measured = rows.assign(corpus=in_study_order, characters=rows["text"].str.len())
     table = measured.groupby(["corpus", "label"]).agg(
         rows=("words", "size"),
         mean_words=("words", "mean"),
@@ -63,7 +96,7 @@ def length_table(rows: pd.DataFrame) -> pd.DataFrame:
         p90_words=("words", lambda words: words.quantile(0.9)),
         mean_characters=("characters", "mean"),
     )
-    return table.reindex(rows["corpus"].unique(), level="corpus").reset_index()
+    return table.reset_index().astype({"corpus": "str"})
 
 
 def length_bins(rows: pd.DataFrame) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def run_audit(
 ) -> Audit:
     """Audit corpora together. Those not among `sources` are external; `classes` is negative, positive."""
     prepared = prepare_rows(corpora, cleaner, fractions, sources)
-    rows = prepared.rows.assign(words=count_words(prepared.rows["text"]))
+    rows = prepared.rows.drop(columns="raw_text").assign(words=count_words(prepared.rows["text"]))
     shortcuts = shortcut_table(prepared.read, [corpus.name for corpus in corpora], cleaner)
     before = shortcuts[shortcuts["stage"] == "before"].set_index("corpus")
     summaries, splits, cues = [], [], []
@@ -51,11 +51,14 @@ def run_audit(
                 "rows_read": len(corpus.rows) + len(corpus.unlabelled),
                 "rows_kept": len(kept),
                 "positive_share": kept["label"].mean(),
+                "positive_share_read": corpus.rows["label"].mean(),
                 "shortcut_macro_f1": before.loc[corpus.name, "macro_f1"],
                 "shortcut_coverage": before.loc[corpus.name, "coverage"],
                 **length_summary(kept, window),
                 "cue_macro_f1": mined.skill.macro_f1,
                 "cue_beats_chance": mined.skill.beats_chance,
+                "cue_rows_mined": mined.rows_mined,
+                "cue_rows_scored": mined.rows_scored,
                 "external": corpus.name not in sources,
                 "citation": corpus.provenance.get("citation") or "",
             }

@@ -1,5 +1,6 @@
 """How much of the label the source terms alone give away, before and after cleaning."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -7,12 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from offdomain.audit.skill import Mask, cross_fitted_skill, predict_held_out
 from offdomain.text.cleaner import Cleaner
 
 POOLED = "(pooled)"
+# Beyond this, the automaton of one pattern for all terms outgrows its memory and turns slow.
+MOST_TERMS_SCREENED = 300
 STAGES = {"before": "raw_text", "after": "text"}
 SHORTCUT_COLUMNS = ["corpus", "stage", "rows", "coverage", "macro_f1", "beats_chance"]
 SHORTCUT_COLUMNS += ["top_term", "top_term_in_negative", "top_term_in_positive"]
@@ -38,15 +43,21 @@ def shortcut_table(read: pd.DataFrame, names: Sequence[str], cleaner: Cleaner) -
 
 
 def _term_matrix(texts: pd.Series, cleaner: Cleaner) -> tuple[csr_array, list[str]]:
-    found = (
-        pd.Series([sorted(set(cleaner.terms_in(text))) for text in texts], dtype=object).explode().dropna()
-    )
+    suspects = texts.reset_index(drop=True)[may_hold_terms(texts, cleaner.terms)]
+    found = pd.Series([list(set(cleaner.terms_in(text))) for text in suspects], suspects.index, dtype=object)
+    found = found.explode().dropna()
     columns, terms = pd.factorize(found, sort=True)
-    entries = (
-        np.ones(len(found), dtype=bool),
-        (found.index.to_numpy(dtype=np.int32), columns.astype(np.int32)),
-    )
-    return csr_array(entries, shape=(len(texts), len(terms))), list(terms)
+    places = (found.index.to_numpy(dtype=np.int32), columns.astype(np.int32))
+    return csr_array((np.ones(len(found), dtype=bool), places), shape=(len(texts), len(terms))), list(terms)
+
+
+def may_hold_terms(texts: pd.Series, terms: Sequence[str]) -> Mask:
+    """A fast, generous search for the ASCII words of each term, which spares most rows the exact one."""
+    patterns = [r"\W+".join(re.findall(r"\w+", term, re.ASCII)) for term in terms]
+    if not all(patterns) or len(patterns) > MOST_TERMS_SCREENED:
+        return np.ones(len(texts), dtype=bool)
+    pattern = rf"(?i)\b(?:{'|'.join(patterns)})\b"
+    return np.asarray(pc.match_substring_regex(pa.array(texts, pa.large_string()), pattern), dtype=bool)
 
 
 def _measure(features: csr_array, labels: Mask, terms: Sequence[str]) -> dict[str, Any]:

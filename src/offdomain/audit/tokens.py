@@ -1,5 +1,6 @@
 """Texts cut into words and marks, in any script."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from offdomain.text.traces import EMAIL, URL, USER
+
+PLACEHOLDERS = (URL, EMAIL, USER)
 # These scripts put no space between words, so each of their characters counts as one.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-STANDS_ALONE = rf"[^\pL\pN\pM\x{{200C}}\x{{200D}}]|{UNSPACED}"
+STANDS_ALONE = "|".join([*map(re.escape, PLACEHOLDERS), r"[^\pL\pN\pM\x{200C}\x{200D}]", UNSPACED])
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,10 @@ def tokenize(texts: Sequence[str]) -> Tokens:
 
 
 def count_words(texts: Sequence[str]) -> NDArray[np.int64]:
+    """The words of cleaned texts, where one space stands between two words."""
     unspaced = pc.count_substring_regex(pa.array(texts, pa.large_string()), UNSPACED).to_numpy()
-    return np.asarray(np.fromiter((len(text.split()) for text in texts), dtype=np.int64) + unspaced)
+    spaced = np.fromiter((text.count(" ") + 1 for text in texts), dtype=np.int64)
+    return np.asarray(np.maximum(spaced, unspaced + spaced - 1))
 
 
 def _split(texts: pa.Array) -> pa.ListArray:

@@ -19,7 +19,8 @@ def capitalised(sentence: str) -> str:
 
 
 def quoted(text: str) -> str:
-    return f"“{isolated(text)}”"
+    """In backticks, since cues are often quotation marks themselves."""
+    return f"“{isolated(text)}”" if "`" in text else f"`{isolated(text)}`"
 
 
 def isolated(text: str) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import pandas as pd
 
-from offdomain.audit.cues import CROSS_FITTED_ROWS, HELD_OUT_ROWS, MINED_PER_CLASS, TOP_CUES
+from offdomain.audit.cues import TOP_CUES
 from offdomain.audit.findings import HIGH, LOW, MEDIUM
 from offdomain.audit.lengths import TOKENIZED_ROWS
 from offdomain.audit.result import Audit
@@ -21,8 +21,7 @@ def render_audit(audit: Audit, title: str) -> str:
     corpora = audit.corpora
     lead = (
         f"{counted(corpora['rows_read'].sum(), 'row')} read, {corpora['rows_kept'].sum():,} kept and "
-        f"{len(audit.dropped):,} dropped. The positive class is {audit.classes[1]}. A dash marks what "
-        "cannot be measured."
+        f"{len(audit.dropped):,} dropped. The positive class is {audit.classes[1]}."
     )
     sections = [
         Section("Findings", _findings(audit)),
@@ -102,8 +101,8 @@ def _shortcuts(audit: Audit) -> Table:
     frame = stages.get_group("before").merge(stages.get_group("after"), on="corpus", suffixes=("", "_after"))
     return Table(
         "A classifier that sees only names of publishers, agencies, fact checkers and link domains, under "
-        "3-fold cross-validation on all labelled rows, duplicates included. “No skill” means no better than "
-        "chance: without terms it always answers the larger class, which says nothing about other cues.",
+        "3-fold cross-validation on all labelled rows, duplicates included. “No skill” means no better "
+        "than a coin. Without terms it always answers the larger class, which says nothing of other cues.",
         frame,
         {
             "corpus": "Corpus",
@@ -120,11 +119,9 @@ def _shortcuts(audit: Audit) -> Table:
 
 def _cues(audit: Audit) -> list[Block]:
     blocks: list[Block] = [
-        "These cues are in the cleaned text, and none was removed. They are mined from up to "
-        f"{MINED_PER_CLASS:,} training rows of each class, and a classifier on the top {TOP_CUES} is scored on "
-        f"up to {HELD_OUT_ROWS:,} other rows. An external corpus is cross-fitted on up to "
-        f"{CROSS_FITTED_ROWS:,} rows. A cue may be a fair sign of its class, a topic or a trace of how the "
-        "data was collected: the examples help to tell."
+        "These cues are in the cleaned text, and none was removed. A cue may be a fair sign of its class, "
+        "a topic or a trace of how the data was collected: the examples help to tell. Shares are of each "
+        "class's rows. The effect is Cohen's h, for which 0.2 is small and 0.8 large."
     ]
     headings = {
         "cue": "Cue",
@@ -145,11 +142,19 @@ def _cues(audit: Audit) -> list[Block]:
             blocks.append(Callout(text, subject=row.corpus))
             continue
         score = score_label(row.cue_macro_f1, row.cue_beats_chance)
-        caption = "Shares are of each class's mined rows. Effect is Cohen's h: 0.2 is small, 0.8 large."
-        summary = f"{row.corpus}: {counted(len(own), 'cue')}, held-out Macro-F1 {score}"
-        blocks.append(
-            Details(summary, [Table(caption, own, headings, formats)], is_open=row.cue_beats_chance)
+        caption = (
+            f"Mined from {row.cue_rows_mined:,} rows. The score is cross-fitted: each third of them is "
+            f"labelled from the top {TOP_CUES} cues of the rest."
+            if row.external
+            else f"Mined from {row.cue_rows_mined:,} training rows. A classifier on the top {TOP_CUES} is "
+            f"scored on {row.cue_rows_scored:,} validation and test rows."
         )
+        summary = f"{row.corpus}: {counted(len(own), 'cue')}, held-out Macro-F1 {score}"
+        tables: list[Block] = [Table(caption, own.head(TOP_CUES), headings, formats)]
+        if len(own) > TOP_CUES:
+            rest = Table("The next strongest of each kind.", own.iloc[TOP_CUES:], headings, formats)
+            tables.append(Details(f"{len(own) - TOP_CUES} more", [rest]))
+        blocks.append(Details(summary, tables, is_open=row.cue_beats_chance))
     return blocks
 
 
@@ -165,8 +170,8 @@ def _lengths(audit: Audit) -> list[Block]:
     blocks: list[Block] = [
         length_chart(audit),
         Table(
-            "Words per cleaned text. The AUROC is that of the word count alone, in the direction that parts "
-            "the corpus's classes: 0.5 means that length says nothing, 1 that it says everything.",
+            "Words per cleaned text. The AUROC is that of a classifier that sees only the word count: 0.5 "
+            "means that length says nothing about the class, 1 that it says everything.",
             frame,
             {"corpus": "Corpus", "label": "Class", "rows": "Rows", **words, "length_auroc": "AUROC"},
             dict.fromkeys(words, ",.0f"),

@@ -5,6 +5,7 @@ Tables and charts are numbered in the order in which they appear:
     render_page("Scores", [Section("In domain", ["A paragraph.", Table("Macro-F1.", frame)])])
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -14,6 +15,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 NO_VALUE = "–"
+BACKTICKED = re.compile(r"(?<!\S)`([^`]+)`(?!\w)")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,10 @@ class Chart:
 
 @dataclass(frozen=True)
 class Callout:
-    """Something the reader should not miss. `tag` says in a word what the colour of `tone` shows."""
+    """Something the reader should not miss. `tag` says in a word what the colour of `tone` shows.
+
+    In `text` and `advice`, what stands in backticks is set as code.
+    """
 
     text: str
     tag: str = ""
@@ -96,6 +101,7 @@ def render_page(title: str, sections: Sequence[Section], lead: str = "") -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["split_at_code"] = BACKTICKED.split
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("page.html").render(
         title=title, lead=lead, sections=[section for section in sections if section.blocks]
