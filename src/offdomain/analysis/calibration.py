@@ -30,20 +30,27 @@ def calibration(labels: Array, logits: Array, rows: Resamples) -> dict[str, Arra
     confidence = expit(np.abs(logits))
     correct = ((logits > 0) == labels).astype(float)
     gap = correct - confidence
-    n = rows.total(np.ones(len(labels)))
-    found = {
-        name: np.abs(rows.totals(equal_width_bins(confidence, count), count, gap)).sum(axis=1) / n
-        for name, count in EQUAL_WIDTH.items()
-    }
-    bins = equal_mass_bins(confidence, BINS)
-    gaps, hits, sizes = (rows.totals(bins, BINS, values) for values in (gap, correct, np.ones(len(gap))))
     margin = np.where(labels, logits, -logits)
-    return found | {
-        "ece_equal_mass": np.abs(gaps).sum(axis=1) / n,
+    by_mass, whole, ones = equal_mass_bins(confidence, BINS), np.zeros(len(gap), dtype=int), np.ones(len(gap))
+    summed = [
+        *((equal_width_bins(confidence, count), gap) for count in EQUAL_WIDTH.values()),
+        *((by_mass, values) for values in (gap, correct, ones)),
+        *((whole, values) for values in (expit(-margin) ** 2, np.logaddexp(0, -margin))),
+    ]
+    # All sums in one product, each in a stretch of bins of its own.
+    bins, values = (np.array(part) for part in zip(*summed, strict=True))
+    width = max(EQUAL_WIDTH.values())
+    sums = rows.totals(bins + width * np.arange(len(summed))[:, None], width * len(summed), values)
+    *by_width, gaps, hits, sizes, squared, surprise = np.split(sums, len(summed), axis=1)
+    n = sizes.sum(axis=1)
+    parts = dict(zip(EQUAL_WIDTH, by_width, strict=True)) | {
+        "ece_equal_mass": gaps,
+        "brier": squared,
+        "nll": surprise,
+    }
+    return {name: np.abs(part).sum(axis=1) / n for name, part in parts.items()} | {
         "ece_debiased": _debiased(gaps, hits, sizes),
         "ece_kernel": _kernel(confidence, gap, rows) / n,
-        "brier": rows.total(expit(-margin) ** 2) / n,
-        "nll": rows.total(np.logaddexp(0, -margin)) / n,
     }
 
 

@@ -18,10 +18,12 @@ UNCLEAR = "cannot tell"
 ONE_CLASS = "one-class target"
 
 REVERSED_AUROC = 0.3
-PROMISING_AUROC = 0.65
-"""From here up, an interval that reaches 0.5 speaks of too few rows rather than of no skill."""
+TRIVIAL_SKILL = 0.55
+"""An AUROC or Macro-F1 below this is a coin's for any practical end, however many rows confirm it."""
+PROMISING_AUROC, POSSIBLE_AUROC = 0.65, 0.8
+"""An interval that reaches 0.5 shows too few rows, not no skill, if its value or its top is this high."""
 RARE_CALLS = 0.02
-SMALL_LOSS = 0.02
+SMALL_LOSS = 0.05
 TOLERATED_LOSS = 0.1
 CLEAR_GAIN = 0.05
 
@@ -63,16 +65,20 @@ def diagnose(facts: Facts) -> str:
         return ONE_CLASS
     if skill.value < REVERSED_AUROC and skill.high < 0.5:
         return REVERSED
-    if not skill.low > 0.5:
+    if not skill.low > 0.5 or skill.high < TRIVIAL_SKILL:
         if facts.one_sided:
             return COLLAPSED
-        return CHANCE if skill.low <= 0.5 and skill.value < PROMISING_AUROC else UNCLEAR
+        return CHANCE if skill.value < PROMISING_AUROC and skill.high < POSSIBLE_AUROC else UNCLEAR
     lost = loss.low > 0 and loss.value >= SMALL_LOSS
-    if gain.low > 0 and (gain.value >= loss.value / 2 if lost else gain.value >= CLEAR_GAIN):
+    # Moving the threshold lifts any one-sided model to a coin's level, which is no repair.
+    repairable = facts.macro_f1.value + gain.value >= TRIVIAL_SKILL and gain.value >= (
+        loss.value / 2 if lost else CLEAR_GAIN
+    )
+    if repairable and gain.low > 0:
         return MISPLACED
     if lost and facts.prior_part >= loss.value / 2:
         return PRIOR
-    if lost and facts.auroc_loss.low > 0 and not gain.value >= loss.value / 2:
+    if lost and facts.auroc_loss.low > 0 and not repairable:
         return RANKING_LOST
     if facts.one_sided:
         return COLLAPSED
@@ -98,18 +104,22 @@ def sentence(diagnosis: str, facts: Facts) -> str:
     skill = f"{'balanced accuracy' if isnan(facts.auroc.value) else 'AUROC'} is {_shown(facts.skill)}"
     if not isnan(facts.source_auroc):
         skill += f" against {facts.source_auroc:.2f} in domain"
-    gain = f"{_shown(facts.gain)}"
+    gain = _shown(facts.gain)
     if facts.loss.low > 0 and facts.gain.value > 0 and not isnan(facts.share.value):
         gain += f", {facts.share.value:.0%} of the loss"
-    repair = "" if isnan(facts.gain.value) else f"; a threshold fitted on target labels gains {gain}"
-    reached = f"{facts.macro_f1.value + facts.gain.value:.2f}"
+    repair = ""
+    if not isnan(facts.gain.value):
+        reached = facts.macro_f1.value + facts.gain.value
+        repair = (
+            f"; a threshold fitted on target labels gains {gain}, and reaches {reached:.2f} where a biased "
+            "coin scores 0.50"
+        )
     reason = {
         REVERSED: f"{skill}, far below the 0.50 of chance, so the labels are probably reversed, unless the "
         "source's cues point the other way here",
         COLLAPSED: f"{calls}, and {skill}",
-        CHANCE: f"{skill}, which is no better than chance (0.50); {calls}",
-        MISPLACED: f"the threshold is misplaced: {calls}, while {skill}{repair}, and reaches {reached} where "
-        "a biased coin scores 0.50",
+        CHANCE: f"{skill}, which shows no real skill beyond chance (0.50); {calls}",
+        MISPLACED: f"the threshold is misplaced: {calls}, while {skill}{repair}",
         RANKING_LOST: f"ranking is lost: {skill}{repair}",
         PRIOR: f"the other class balance alone costs {facts.prior_part:.2f}; {skill}{repair}",
         WORSE: f"the cause cannot be told: {skill}{repair}",

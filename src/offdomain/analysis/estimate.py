@@ -15,6 +15,8 @@ from offdomain.analysis.metrics import Array, ratio
 from offdomain.analysis.resampling import generator
 
 ALPHA = 0.05
+VERDICT_ALPHA = 0.04
+"""Student's t is exact only if seeds scatter normally. Verdicts leave room for their being skewed."""
 
 
 class Interval(NamedTuple):
@@ -85,7 +87,7 @@ class Estimate:
         return Interval(self.value, *_tidy(self.value + min(low, 0), self.value + max(high, 0)))
 
     def cautious_interval(self, comparisons: int = 1) -> Interval:
-        """An interval to pass verdicts on: all of `comparisons` such intervals hold together 95% of the time.
+        """An interval for verdicts: `comparisons` of them hold together at least 95% of the time.
 
         Seeds and rows each get their own Student's t (Banerjee, 1961), so that seeds which agree by luck
         cannot borrow certainty from the rows. Half a row of the rarer class allows for counts being whole.
@@ -94,7 +96,8 @@ class Estimate:
             return Interval(self.value, np.nan, np.nan)
         variances, freedoms = self._variances(self.draws)
         squares = [
-            _student(variances[part], freedoms[part], ALPHA / comparisons) ** 2 * variances[part].sum()
+            _student(variances[part], freedoms[part], VERDICT_ALPHA / comparisons) ** 2
+            * variances[part].sum()
             for part in (slice(1), slice(1, None))
         ]
         margin = np.sqrt(sum(squares)) + 0.5 / self.units

@@ -10,9 +10,10 @@ from scipy import sparse
 from offdomain.analysis.metrics import Array
 
 DRAWS = 1000
-BLOCK_VALUES = 500_000
+BLOCK_VALUES = 100_000
 """Resamples are worked on in blocks of about this many numbers, which bounds memory and suits the cache."""
-SMALLEST_BLOCK = 16
+PRODUCT_LINES = 16
+"""A sparse product is only fast on at least this many resamples at once."""
 
 
 def generator(*names: object) -> np.random.Generator:
@@ -70,18 +71,16 @@ class Resamples:
 
     def reduce(self, binning: sparse.csc_array, statistic: Callable[[Array], Array]) -> Array:
         """Apply `statistic` to blocks of bin sums, one line per resample, and join its answers."""
-        step = max(SMALLEST_BLOCK, BLOCK_VALUES // max(binning.shape))
+        step = max(1, BLOCK_VALUES // binning.shape[0])
+        lines = max(PRODUCT_LINES, BLOCK_VALUES // max(binning.shape))
         answers = []
-        for start in range(0, len(self.counts), step):
-            block = self.counts[start : start + step].T.astype(binning.dtype, order="C")
-            answers.append(statistic(np.ascontiguousarray((binning @ block).T)))
+        for start in range(0, len(self.counts), lines):
+            sums = (binning @ self.counts[start : start + lines].T.astype(binning.dtype, order="C")).T
+            answers += [statistic(sums[at : at + step].copy()) for at in range(0, len(sums), step)]
         return np.concatenate(answers)
 
     def totals(self, bins: Array, count: int, values: Array | None = None) -> Array:
         return self.reduce(self.binning(bins, count, values), lambda sums: sums.astype(float))
-
-    def total(self, values: Array) -> Array:
-        return self.totals(np.zeros(len(values), dtype=int), 1, values)[:, 0]
 
 
 def halves(labels: Array, units: Array, random: np.random.Generator, repeats: int) -> Array:

@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from offdomain.report.figures import GREY, PALETTE, panels
+from offdomain.report.result_tables import brief_names
 from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import scenario_name
 
@@ -52,6 +53,7 @@ class Figures:
         summary = _named(tables["summary"])
         self.cells = summary[summary["seeds"] > 0]
         self.scored = self.cells[self.cells["macro_f1_mean"].notna()]
+        self.names = {model: short(name) for model, name in brief_names(summary["model"]).items()}
         self.sizes = dict(zip(summary["scenario"], summary["n"], strict=True))
         self.styles: dict[str, dict[str, Any]] = {
             model: {"color": colour, "marker": marker, "markersize": 5}
@@ -64,7 +66,7 @@ class Figures:
         if self.cells.empty:
             return
         sizes = self.cells["n"]
-        n = f"n = {sizes.min():,}" + f" to {sizes.max():,}" * (sizes.nunique() > 1) + " test rows."
+        n = f"Test sets have {sizes.min():,}" + f" to {sizes.max():,}" * (sizes.nunique() > 1) + " rows."
         if len(self.scored):
             rows = -(-self.scored["model"].nunique() // self._map_columns())
             caption = (
@@ -112,11 +114,11 @@ class Figures:
             yield Drawing("mean_ranks", caption, self.mean_ranks, 1 + 0.3 * ranks["model"].nunique())
 
     def _height(self, frame: pd.DataFrame) -> float:
-        return float(1.2 + frame["scenario"].nunique() * max(0.3, 0.1 * len(self.styles)))
+        return float(1.2 + frame["scenario"].nunique() * max(0.3, 0.11 * len(self.styles)))
 
     def _legend(self, figure: Figure) -> None:
         handles = [Line2D([], [], linestyle="", **style) for style in self.styles.values()]
-        labels = [short(model) for model in self.styles]
+        labels = [self.names[model] for model in self.styles]
         figure.legend(
             handles, labels, loc="outside upper center", ncols=max(1, 110 // (max(map(len, labels)) + 8))
         )
@@ -158,7 +160,9 @@ class Figures:
             slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if max(map(len, targets)) > 8 else {}
             axes.set_xticks(range(len(targets)), [short(name, 24) for name in targets], **slant)
             axes.set_yticks(range(len(sources)), [short(name, 24) for name in sources])
-            axes.set(title=short(model), xlabel="Target", ylabel="Source", ylim=(len(sources) - 0.5, -0.5))
+            axes.set(
+                title=self.names[model], xlabel="Target", ylabel="Source", ylim=(len(sources) - 0.5, -0.5)
+            )
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
 
@@ -185,7 +189,13 @@ class Figures:
         axes.axvline(0.5, color=GREY, linestyle=":")
         left = max(min(0.4, self.scored["auroc_mean"].min() - 0.05), 0)
         axes.set(xlabel="AUROC (0.5 is chance)", ylabel="Macro-F1", xlim=(left, 1), ylim=(0, 1))
-        axes.set_box_aspect(0.65)
+        numbers = {name: str(place) for place, name in enumerate(self.scored["scenario"].unique(), 1)}
+        if len(numbers) <= MOST_DIAGRAMS:
+            for cell in self.scored.dropna(subset="auroc_mean").itertuples():
+                at = cell.auroc_mean, cell.macro_f1_mean
+                axes.annotate(numbers[cell.scenario], at, (4, 2), textcoords="offset points", fontsize=7)
+            key = "\n".join(f"{number}  {short(name)}" for name, number in numbers.items())
+            axes.text(1.06, 1, key, transform=axes.transAxes, va="top", fontsize=8)
         self._legend(figure)
 
     def predicted_share(self, figure: Figure) -> None:
@@ -229,7 +239,7 @@ class Figures:
                 axes.annotate(
                     f"{row.mean_rank:.2f}", (row.mean_rank, place), (7, -3), textcoords="offset points"
                 )
-            axes.set_yticks(range(len(ranks)), [short(model) for model in ranks["model"]])
+            axes.set_yticks(range(len(ranks)), [self.names[model] for model in ranks["model"]])
             axes.set(
                 xticks=range(1, len(ranks) + 1), xlim=(0.8, len(ranks) * 1.12), ylim=(len(ranks) - 0.5, -0.5)
             )

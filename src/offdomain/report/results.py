@@ -18,7 +18,8 @@ from offdomain.report.figures import chart
 from offdomain.report.methods import methods_paragraph
 from offdomain.report.page import Block, Callout, Chart, Details, Section, Table, render_page
 from offdomain.report.result_figures import Drawing, Figures
-from offdomain.report.result_tables import DRAWN, LAYOUTS, shown
+from offdomain.report.result_layouts import DRAWN, LAYOUTS
+from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.evidence import BASE, Evidence
@@ -138,8 +139,8 @@ def _diagnoses(results: Results) -> list[Block]:
     if not blocks:
         return ["There is no direction to diagnose; the last sections say why."]
     models = sorted(set(results.tables["diagnoses"]["models"]))
-    whose = f"Of {models[0]}" if len(models) == 1 else "Of the encoders, or of all models where there is none"
-    return [f"{whose}, averaged over fits. {DRAWN}", *_failed_fits(results), *blocks]
+    whose = models[0] if len(models) == 1 else "the encoders, or of all models where there is none"
+    return [f"Each diagnosis averages the fits of {whose}. {DRAWN}", *_failed_fits(results), *blocks]
 
 
 def _failed_fits(results: Results) -> list[Block]:
@@ -172,7 +173,8 @@ def _comparison_note(results: Results) -> list[Block]:
     if "reversals" in results.tables:
         certain = results.tables["reversals"]["certain"]
         note += (
-            f" Orders that reverse with the direction: {len(certain)}, of which {certain.sum()} beyond doubt."
+            f" The order of two models reverses with the direction in {len(certain)} "
+            f"case{'s' * (len(certain) > 1)}; {certain.sum()} can be told from noise."
         )
     return [note]
 

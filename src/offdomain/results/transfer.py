@@ -141,6 +141,7 @@ def thresholds_table(scenarios: Sequence[Scenario], directions: Sequence[Directi
 def decomposition_table(directions: Sequence[Direction]) -> pd.DataFrame:
     return pd.DataFrame(
         d.target.scenario.record(ablation=d.target.scenario.ablation, loss=sum(parts.values()), **parts)
+        | bounds("target_threshold", _interval(d, leading(d), "oracle_gain"))
         for d in directions
         if (parts := _parts(d, leading(d)))
     )

@@ -1,0 +1,254 @@
+"""How each table of results is shown to a reader: its columns, headings and caption."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from offdomain.analysis.resampling import DRAWS
+from offdomain.analysis.thresholds import REPEATS
+
+DRAWN = (
+    f"Brackets hold 95% intervals from {DRAWS:,} bootstrap draws of seeds and test rows (or their groups)."
+)
+SPREAD = (
+    "Means over seeds, ± their standard deviation; rows are not resampled. A deterministic model counts as "
+    "one seed, and has no deviation."
+)
+MEANS = "Means over seeds; nothing is resampled."
+LEADING = "Averaged over the encoders, or over all models where there is none."
+RULES = "Majority and biased coin read no text, and are told the true share of {positive} rows."
+
+MEASURE_NAMES = {
+    "ece": "ECE",
+    "ece_10": "ECE, 10 bins",
+    "ece_20": "ECE, 20 bins",
+    "ece_30": "ECE, 30 bins",
+    "ece_equal_mass": "ECE, equal mass",
+    "ece_debiased": "ECE, debiased",
+    "ece_kernel": "Kernel",
+    "brier": "Brier",
+    "nll": "NLL",
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    caption: str
+    headings: Mapping[str, str]
+    """By column. A column `x` may stand for `x_mean` with `x_sd`, or for `x` with its interval."""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    intervals: Mapping[str, str] = field(default_factory=dict)
+    """For a column whose bounds are not `x_low` and `x_high`, what comes before `low` and `high`."""
+
+
+WHERE = {"scenario": "Source → target", "n": "n"}
+WHO = {**WHERE, "model": "Model"}
+PAIR = {"model_a": "Model A", "model_b": "Model B"}
+SIDES = {"scenario": "Source → target", "source_n": "n, source", "n": "n, target"}
+PERFORMANCE = {
+    **WHO,
+    "seeds": "Seeds",
+    "macro_f1": "Macro-F1",
+    "mcc_mean": "MCC",
+    "auroc": "AUROC",
+    "auprc_mean": "AUPRC",
+    "accuracy_mean": "Accuracy",
+    "precision_positive_mean": "Precision",
+    "recall_positive_mean": "Recall",
+}
+RATIOS = {"measure": "Measure", "in_domain": "In domain", "shifted": "Shifted", "ratio": "Ratio"}
+OF_POSITIVES = "Precision and recall are of the {positive} class."
+
+LAYOUTS = {
+    "diagnoses": Layout(
+        f"The diagnosis of each direction. {LEADING} {DRAWN}",
+        {**WHERE, "diagnosis": "Diagnosis", "sentence": "Evidence"},
+    ),
+    "model_diagnoses": Layout(
+        f"The diagnosis of each model alone. {DRAWN}",
+        {**WHO, "diagnosis": "Diagnosis", "sentence": "Evidence"},
+    ),
+    "in_domain": Layout(f"Performance in domain. {SPREAD} {OF_POSITIVES} {RULES}", PERFORMANCE),
+    "transfer": Layout(f"Zero-shot performance off domain. {SPREAD} {OF_POSITIVES} {RULES}", PERFORMANCE),
+    "whole_target": Layout(
+        f"Zero-shot performance on all rows of each target. Secondary: it enters no ranking. {SPREAD} "
+        f"{RULES}",
+        PERFORMANCE,
+    ),
+    "degradation": Layout(
+        "Macro-F1 lost and retained off domain, paired by seed. ± is the standard deviation over seeds. "
+        f"{DRAWN}",
+        {**WHO, "seeds": "Seeds", "source_macro_f1": "In domain", "macro_f1": "Off domain"}
+        | {"drop": "Drop", "retention": "Retention"},
+        {"retention": ".1%"},
+    ),
+    "thresholds": Layout(
+        "Diagnostic, as it uses target labels: the Macro-F1 that a better threshold recovers, cross-fitted "
+        f"on two folds, {REPEATS} times. The share is gain over loss, empty when the loss may be zero. A "
+        f"biased coin reaches 0.500. {LEADING} {DRAWN}",
+        {
+            **WHERE,
+            "loss": "Loss",
+            "crossfit_gain": "Gain",
+            "share": "Share",
+            "crossfit_macro_f1": "Reached",
+        }
+        | {"balanced_gain": "Gain in balanced accuracy"},
+        {"share": "z.0%"},
+        {"crossfit_gain": "gain_"},
+    ),
+    "decomposition": Layout(
+        "Diagnostic: the loss in four parts that sum to it, (S − S*) + (S* − S*p) + (S*p − T*) + (T* − T). "
+        "S and T are Macro-F1 on source and target, and p is the source reweighted to the target's class "
+        "balance. * is the oracle threshold, fitted and scored on the same rows, so T* − T is optimistic. "
+        f"{LEADING} {DRAWN}",
+        {**WHERE, "loss": "Loss", "source_threshold": "Source threshold", "prior": "Class balance"}
+        | {"discrimination": "Ranking", "target_threshold": "Target threshold (oracle gain)"},
+    ),
+    "threshold_tests": Layout(
+        "Exploratory one-sided Wilcoxon tests over fits, with Holm's correction over this table. Rows are "
+        "not resampled, and the fits share them, so the p-values are too small; trust the intervals first.",
+        {**WHERE, "quantity": "Quantity", "fits": "Fits", "mean": "Mean", "p": "p", "p_holm": "p, Holm"},
+    ),
+    "calibration": Layout(
+        "Calibration. ECE is the top-label error over 15 equal-width bins; beside it stand what a perfectly "
+        f"calibrated model would show on as many rows, and the range of seven estimators. {SPREAD}",
+        {**WHO, "ece": "ECE", "ece_if_calibrated_mean": "If calibrated", "ece_least": "Least of 7"}
+        | {"ece_most": "Most of 7", "brier": "Brier", "nll": "NLL"},
+    ),
+    "model_calibration_ratios": Layout(
+        f"Mean calibration error off domain over the mean in domain; n as in the calibration table. {DRAWN}",
+        {"model": "Model", "directions": "Directions", **RATIOS},
+        {"ratio": ".2f"},
+    ),
+    "calibration_ratios": Layout(
+        f"Calibration error off domain over that in domain, per direction. {DRAWN}",
+        {**WHO, **RATIOS},
+        {"ratio": ".2f"},
+    ),
+    "reliability": Layout(
+        "The points of the reliability diagrams, with seeds pooled; nothing is resampled.",
+        {
+            **WHO,
+            "rows": "Rows in bin",
+            "probability": "Mean probability",
+            "positive_share": "Truly {positive}",
+        },
+        {"rows": ",.1f"},
+    ),
+    "compensation": Layout(
+        "Class-weight compensation: probabilities divided by the training class weights, with no target "
+        f"labels. Over-prediction is the share called {{positive}} less the true share. {SPREAD}",
+        {**WHO, "over_prediction": "Over-prediction", "macro_f1": "Macro-F1"}
+        | {"compensated_macro_f1": "Compensated", "effect": "Effect"},
+    ),
+    "compensation_strata": Layout(
+        "The effect of compensation by over-prediction, and Spearman's correlation between the two. Each fit "
+        "counts once per target; nothing is resampled.",
+        {
+            "over_prediction": "Over-prediction",
+            "fits": "n, fits",
+            "effect_mean": "Mean effect",
+            "spearman": "Spearman",
+        },
+    ),
+    "score_shift": Layout(
+        "Scores within each true class, source against target. If only the class balance had changed, the "
+        f"distances would be near 0, as far as n allows. {MEANS}",
+        {**SIDES, "model": "Model", "true_class": "Class", "source_logit": "Mean logit, source"}
+        | {"target_logit": "Mean logit, target", "ks": "KS", "wasserstein": "Wasserstein"}
+        | {"jensen_shannon": "Jensen-Shannon"},
+    ),
+    "label_shift": Layout(
+        "A pure label shift against the real transfer. The control is the source's test rows reweighted to "
+        "the target's class balance. Errors are of the {positive} share as two estimators judge it without "
+        f"labels; a target error well above the control's speaks against label shift alone. {MEANS}",
+        {**WHO, "positive_share": "Truly {positive}", "control_macro_f1": "Macro-F1, control"}
+        | {"macro_f1": "Macro-F1, target", "control_bbse_error": "BBSE error, control"}
+        | {
+            "bbse_error": "BBSE error, target",
+            "control_em_error": "EM error, control",
+            "em_error": "EM error, target",
+        },
+    ),
+    "domain_classifiers": Layout(
+        "How well TF-IDF words tell two domains apart within one class; 0.5 is not at all. Mean over two "
+        "held-out halves of a sample; nothing is resampled.",
+        {**SIDES, "true_class": "Class", "auroc": "AUROC"},
+    ),
+    "association_counts": Layout(
+        "Exploratory: terms whose odds ratio with the {positive} class differs between the domains, at a "
+        "false discovery rate of 5%. Rows count as independent; nothing is resampled.",
+        {**SIDES, "terms": "Terms tested", "changed": "Changed", "reversed": "Changed sign"},
+    ),
+    "associations": Layout(
+        "Exploratory: the most changed terms. A log odds ratio above 0 points to {positive}. n as in the "
+        "table of counts; nothing is resampled.",
+        {"scenario": "Source → target", "term": "Term", "source_log_odds": "Log odds ratio, source"}
+        | {"target_log_odds": "Log odds ratio, target", "z": "z", "q": "q"},
+    ),
+    "comparisons": Layout(
+        f"Paired differences in Macro-F1, from {DRAWS:,} bootstrap draws. The intervals of one scenario hold "
+        "together at 95%, and widen steeply below five seeds. With one seed, a verdict is about that fit and "
+        "not about the model.",
+        {**WHERE, **PAIR, "difference": "A − B", "verdict": "Verdict", "resampled": "Resampled"},
+        intervals={"difference": ""},
+    ),
+    "reversals": Layout(
+        "Pairs of models whose order reverses with the direction. A reversal is certain when both paired "
+        "intervals, over seeds and rows, exclude zero; otherwise it may be noise.",
+        {**WHERE, **PAIR, "difference": "A − B", "difference_back": "A − B, other way", "certain": "Certain"},
+    ),
+    "friedman": Layout(
+        "Friedman's test on Macro-F1. It takes blocks as independent though they share test rows, so p is "
+        "too small; nothing is resampled.",
+        {"blocked_by": "Block", "blocks": "n, blocks", "models": "Models", "chi_squared": "χ²", "p": "p"},
+    ),
+    "mean_ranks": Layout(
+        "Mean ranks by Macro-F1; 1 is best. Nothing is resampled.",
+        {"blocked_by": "Block", "blocks": "n, blocks", "model": "Model", "mean_rank": "Mean rank"},
+        {"mean_rank": ".2f"},
+    ),
+    "wilcoxon": Layout(
+        "Two-sided Wilcoxon signed-rank tests with Holm's correction; nothing is resampled. A "
+        "rank-biserial correlation below 0 favours B. Among three models or more, a pair is significant "
+        "only if Friedman's test is.",
+        {"blocked_by": "Block", "blocks": "n, blocks", **PAIR, "difference": "A − B"}
+        | {"rank_biserial": "Rank-biserial", "p": "p", "p_holm": "p, Holm", "significant": "Significant"},
+    ),
+    "ablations": Layout(
+        f"Each ablation against the base, paired by seed. ± is the standard deviation over seeds. {DRAWN} "
+        "p is Wilcoxon's, over the pairs of fits alone.",
+        {**WHO, "pairs": "Pairs", "base_macro_f1": "Macro-F1, base", "macro_f1": "Macro-F1, ablated"}
+        | {"difference": "Change", "verdict": "Verdict", "p": "p"},
+        intervals={"difference": ""},
+    ),
+    "summary": Layout(
+        f"Further metrics of every model, ablations included. FPR is the false-positive rate. {MEANS}",
+        {
+            **WHO,
+            "seeds": "Seeds",
+            "error_rate_mean": "Error rate",
+            "balanced_accuracy_mean": "Balanced accuracy",
+        }
+        | {
+            "weighted_f1_mean": "Weighted F1",
+            "f1_positive_mean": "F1, {positive}",
+            "f1_negative_mean": "F1, {negative}",
+        }
+        | {"recall_at_1pct_fpr_mean": "Recall at 1% FPR", "recall_at_5pct_fpr_mean": "Recall at 5% FPR"},
+    ),
+    "scores": Layout(
+        "Every fit on every target; nothing is resampled.",
+        {**WHO, "seed": "Seed", "macro_f1": "Macro-F1", "auroc": "AUROC", "ece": "ECE"}
+        | {"tp": "TP", "fp": "FP", "tn": "TN", "fn": "FN"},
+        {"seed": "d"},
+    ),
+    "fits": Layout(
+        "Every planned fit. A collapsed fit gives all validation rows one class; a diverged one has no "
+        "predictions.",
+        {"source": "Source", "model": "Model", "ablation": "Ablation", "seed": "Seed", "outcome": "Outcome"}
+        | {"training_rows": "n, training", "best_epoch": "Epoch", "skipped_steps": "Skipped steps"}
+        | {"validation_macro_f1": "Validation Macro-F1"},
+        {"seed": "d"},
+    ),
+}
