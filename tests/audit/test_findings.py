@@ -33,10 +33,10 @@ def test_findings_come_worst_first_in_the_users_class_names():
 
 
 @pytest.mark.parametrize(
-    ("word", "garbled"), [("itâ€™s", True), ("cafÃ©", True), ("ab \ufffd", True), ("ab ¡", False)]
+    ("word", "garbled"), [("itâ€™s", True), ("cafÃ©", True), ("\ufffd", True), ("¡", False)]
 )
 def test_one_sided_characters_are_called_garbled_only_when_they_are(word, garbled):
-    found = finding(audit_of(marked("news", positive=f"{{}} {word} so", negative="{} ab so")), "characters")
+    found = finding(audit_of(marked("news", positive=f"{word} {{}}")), "characters")
     assert found.severity == "high"
     assert found.finding.startswith("Garbled") == garbled
 
@@ -52,7 +52,7 @@ def test_each_kind_of_dropped_row_is_counted_against_its_own_corpus():
     assert "30 rows (21%)" in finding(audit, "duplicates").finding
     assert "4 rows (3%)" in finding(audit, "conflicting labels").finding
     assert "8 rows (6%)" in finding(audit, "unusable rows").finding
-    assert "50 texts with first (36% of the rows of first)" in finding(audit, "overlap").finding
+    assert "50 texts with first (36% of rows in first)" in finding(audit, "overlap").finding
 
 
 def test_dropping_mostly_one_class_is_reported():

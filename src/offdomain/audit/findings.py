@@ -17,7 +17,7 @@ LIMITS: dict[str, tuple[float | None, float | None, float | None]] = {
     "source terms": (0.8, 0.6, 0.55),
     "cues": (0.9, 0.7, 0.6),
     "characters": (0.5, 0.1, None),
-    "length": (0.7, 0.62, 0.58),
+    "length": (0.8, 0.7, 0.6),
     "length gap": (None, 3, 2),
     "truncation": (None, None, 0.5),
     "overlap": (0.1, 0.01, 0),
@@ -126,7 +126,7 @@ def _overlap(audit: Audit) -> Iterator[Finding]:
             share,
             row.corpus_b,
             f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)} ({percent(share)} of "
-            f"the rows of {isolated(smaller)}). Labels agree in {percent(row.label_agreement)} of cases.",
+            f"rows in {isolated(smaller)}), {percent(row.label_agreement)} under the same label.",
             "Its copies were dropped. If many texts are shared, so are publishers: neither corpus is then an "
             "independent test of the other.",
         )
@@ -135,7 +135,7 @@ def _overlap(audit: Audit) -> Iterator[Finding]:
 def _characters(audit: Audit) -> Iterator[Finding]:
     reported = set()
     for cue in audit.cues.itertuples():
-        is_mark = cue.kind in ("character", "punctuation")
+        is_mark = cue.kind == "character" or not any(map(str.isalnum, cue.cue))
         garbled = bool(GARBLED.search(cue.example if cue.kind == "character" else cue.cue))
         fewer, more = sorted((cue.share_in_negative, cue.share_in_positive))
         if (is_mark or garbled) and more >= ONE_SIDED_RATIO * fewer and (cue.corpus, garbled) not in reported:
