@@ -175,4 +175,7 @@ def _excerpt(text: str, start: int, end: int) -> str:
 
 def _visible(text: str) -> str:
     """The text on one line, with unprintable characters spelt out: some cues are nothing else."""
-    return "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in " ".join(text.split()))
+    stray_accent = len(text) == 1 and unicodedata.combining(text)
+    return "".join(
+        c if c.isprintable() and not stray_accent else f"<U+{ord(c):04X}>" for c in " ".join(text.split())
+    )

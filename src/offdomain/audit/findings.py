@@ -126,7 +126,7 @@ def _overlap(audit: Audit) -> Iterator[Finding]:
             share,
             row.corpus_b,
             f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)} ({percent(share)} of "
-            f"rows in {isolated(smaller)}), {percent(row.label_agreement)} under the same label.",
+            f"rows in {isolated(smaller)}), {percent(row.label_agreement)} with the same label.",
             "Its copies were dropped. If many texts are shared, so are publishers: neither corpus is then an "
             "independent test of the other.",
         )

@@ -61,10 +61,11 @@ def length_chart(audit: Audit) -> Chart:
             plain_log_ticks(axes.xaxis)
         figure.supylabel("share of the class", fontsize=9)
         names = [audit.classes[label] for label in handles]
-        figure.legend(handles.values(), names, loc="outside lower center", ncols=2)
+        figure.legend(handles.values(), names, loc="outside upper center", ncols=2)
 
     caption = "Words per text, by class. All panels share one logarithmic scale of length."
-    return chart(caption, draw, height=0.4 + 1.9 * -(-len(corpora) // PANELS_PER_ROW))
+    height = 0.6 + 1.9 * -(-len(corpora) // PANELS_PER_ROW)
+    return chart(caption, draw, height=height, width=2 + 2.5 * min(len(corpora), PANELS_PER_ROW))
 
 
 def score_label(score: float, beats_chance: bool) -> str:
