@@ -125,8 +125,9 @@ def _overlap(audit: Audit) -> Iterator[Finding]:
             "overlap",
             share,
             row.corpus_b,
-            f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)} ({percent(share)} of "
-            f"rows in {isolated(smaller)}), {percent(row.label_agreement)} with the same label.",
+            f"It shares {counted(row.shared, 'text')} with {isolated(row.corpus_a)} "
+            f"({percent(share)} of rows in {isolated(smaller)}), "
+            f"{percent(row.label_agreement)} with the same label.",
             "Its copies were dropped. If many texts are shared, so are publishers: neither corpus is then an "
             "independent test of the other.",
         )
