@@ -112,7 +112,7 @@ def _source_terms(audit: Audit) -> Iterator[Finding]:
             "Distrust any score on the raw text, published ones too. Cleaning removes the names but "
             "not a source's style, so test on other publishers."
             if row.stage == "before"
-            else "Search rows.parquet for the term to see how it survived, and mend those rows in your files.",
+            else "Search rows.parquet for the term to see how it survived, and mend those rows.",
         )
 
 
