@@ -16,6 +16,8 @@ from offdomain.audit.sketches import BINS
 BAND = 8
 # Sketches at 0.85 differ in 38 bins, give or take 6, and by somewhat more for short texts.
 MOST_DIFFERING_BINS = 68
+# A band that more texts than this share is not screened pair by pair.
+_CROWD = 16
 
 Sketches = NDArray[np.uint8]
 Positions = NDArray[np.intp]
@@ -44,15 +46,26 @@ def _differing(left: Sketches, right: Sketches) -> NDArray[np.uint16]:
     return np.asarray((left != right).sum(axis=1, dtype=np.uint16))
 
 
+def _may_have_a_candidate(sketches: Sketches) -> NDArray[np.bool_]:
+    """Most texts have none, and sorting each band shows that far faster than the index could take them in."""
+    possible = np.zeros(len(sketches), dtype=bool)
+    for keys in sketches.view(np.uint64).T:
+        order = keys.argsort()
+        ordered = keys[order]
+        for gap in range(1, _CROWD + 1):
+            same = np.flatnonzero(ordered[gap:] == ordered[:-gap])
+            pairs = order[np.stack([same, same + gap])]
+            pairs = pairs[:, ~possible[pairs].all(axis=0)]
+            if gap < _CROWD:
+                pairs = pairs[:, _differing(*sketches[pairs]) <= MOST_DIFFERING_BINS]
+            possible[pairs] = True
+    return possible
+
+
 def _buckets(sketches: Sketches) -> Iterator[list[set[int]]]:
     """For each band, the index's buckets that hold more than one text."""
-    # Most texts share no band with any other. A sort finds them far faster than the index would take them in.
-    shares_band = np.zeros(len(sketches), dtype=bool)
-    for keys in sketches.view(np.uint64).T:
-        ordered = np.sort(keys)
-        shares_band |= np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
     index = MinHashLSH(num_perm=BINS, params=(BINS // BAND, BAND))
-    for position in np.flatnonzero(shares_band).tolist():
+    for position in np.flatnonzero(_may_have_a_candidate(sketches)).tolist():
         minhash = LeanMinHash(seed=0, hashvalues=sketches[position], scheme="affine32")
         index.insert(position, minhash, check_duplication=False)
     for table in index.hashtables:

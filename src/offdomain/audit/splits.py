@@ -29,7 +29,7 @@ def split_source(
     if pool:
         unit = _units(pool, ties)
         counts = np.zeros((unit.max() + 1, 2), dtype=np.int64)
-        np.add.at(counts, (unit, [row.label for row in pool]), 1)
+        np.add.at(counts, (unit, np.array([row.label for row in pool])), 1)
         chosen = _allot(counts, shares / shares.sum())[unit]
         split |= {row.position: parts[part] for row, part in zip(pool, chosen.tolist(), strict=True)}
     # An official test part may hold one class, which still gives a false-positive or a miss rate.

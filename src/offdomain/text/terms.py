@@ -90,11 +90,11 @@ class TermFinder:
 
     def _occurrences(self, text: str) -> Iterator[tuple[int, int, str]]:
         for term, pattern in self._unindexed:
-            yield from ((*match.span(), term) for match in pattern.finditer(text))
+            yield from ((match.start(), match.end(), term) for match in pattern.finditer(text))
         for word in self._starts.finditer(b" " + _folded(text) + b" "):
             for term, pattern in self._by_first_word.get(word[1], ()):
                 if match := pattern.match(text, word.start()):
-                    yield *match.span(), term
+                    yield match.start(), match.end(), term
 
 
 @lru_cache(maxsize=8)
