@@ -2,9 +2,8 @@
 
     python benchmarks/encoder_speed.py short mixed full
 
-Trainer runs the seeds in turn on all the cores. offdomain runs one single-threaded process per core, each with
-its own seed, as its grid does. `--also` adds other baselines, among them Trainer run the way offdomain is.
-Imports and a first small fit are outside the clock; loading, tokenising, validating and saving are inside.
+Trainer runs the seeds in turn on all the cores. offdomain runs one single-threaded process per core, each
+with its own seed, as its grid does. `--also` adds baselines, among them Trainer run the way offdomain is.
 
 The rows come from OFFDOMAIN_DATA: LIAR's claims (short), GossipCop's articles (full), and its headlines with
 an article for every third row (mixed). No text repeats, so no side gains from a cache.
@@ -13,17 +12,13 @@ an article for every third row (mixed). No text repeats, so no side gains from a
 import argparse
 import gzip
 import json
-import multiprocessing
 import os
-import tempfile
-import time
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from fit_race import Runner, Work, race, timed
 
-from offdomain.models.families import FAMILIES
 from offdomain.models.folders import shape_of
 from offdomain.models.protocol import Examples, Settings
 from offdomain.models.resolve import folder_of, resolve_model
@@ -63,78 +58,16 @@ def take(rows, count):
     return Examples(texts, np.array(labels, np.int8))
 
 
-def ours(model, settings, _padding, seeds, train, validation, test, folder):
-    """Yield once when the seeds are fitted and saved, and once more when each has scored the test rows."""
-    classifiers = [
-        FAMILIES["encoder"].fit(model, settings, seed, train, validation).classifier for seed in seeds
-    ]
-    for seed, classifier in zip(seeds, classifiers, strict=True):
-        classifier.save(folder / str(seed))
-    yield
-    yield [classifier.logits(test.texts) for classifier in classifiers]
-
-
-def theirs(model, settings, padding, seeds, train, validation, test, folder):
-    from trainer_baseline import Baseline
-
-    baseline = Baseline(folder_of(model), settings, padding)
-    train, validation = baseline.tokenise(train), baseline.tokenise(validation)
-    trainers = [baseline.fit(seed, train, validation, folder / str(seed)) for seed in seeds]
-    yield
-    test = baseline.tokenise(test)
-    yield [baseline.logits(trainer, test) for trainer in trainers]
-
-
-def work(side, model, settings, padding, seeds, threads, warm_up, parts, barrier):
-    os.environ.update(OMP_NUM_THREADS=str(threads), RAYON_NUM_THREADS=str(threads))
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            list(
-                side(model, replace(settings, epochs=1), padding, [0], *[warm_up] * 3, Path(folder, "first"))
-            )
-            barrier.wait()
-            for _ in side(model, settings, padding, seeds, *parts, Path(folder)):
-                barrier.wait()
-    except BaseException:
-        barrier.abort()
-        raise
-
-
-def timed(target, argument_lists, stages):
-    """Run a process for each list of arguments. The seconds between their meetings at a barrier."""
-    context = multiprocessing.get_context("spawn")
-    barrier = context.Barrier(len(argument_lists) + 1)
-    processes = [context.Process(target=target, args=(*arguments, barrier)) for arguments in argument_lists]
-    for process in processes:
-        process.start()
-    moments = []
-    for _ in range(stages + 1):
-        barrier.wait()
-        moments.append(time.perf_counter())
-    for process in processes:
-        process.join()
-    return np.diff(moments)
-
-
-def race(side, model, settings, padding, seeds, processes, threads, warm_up, parts):
-    """Seconds to fit all the seeds, and seconds for each to score the test rows."""
-    shares = [seeds[first::processes] for first in range(processes)]
-    return timed(work, [(side, model, settings, padding, s, threads, warm_up, parts) for s in shares], 2)
-
-
-def multiply(size, repeats, barrier):
-    os.environ["OMP_NUM_THREADS"] = "1"
+def multiply(size, repeats):
     import torch
 
+    torch.set_num_threads(1)
     left, right, out = torch.randn(3, size, size)
-    torch.mm(left, right, out=out)
-    barrier.wait()
-    for _ in range(repeats):
-        torch.mm(left, right, out=out)
-    barrier.wait()
+    yield torch.mm(left, right, out=out)
+    yield [torch.mm(left, right, out=out) for _ in range(repeats)]
 
 
-def matrix_product_rate(cores, size=2048, repeats=12):
+def matrix_product_rate(cores, size=2048, repeats=8):
     """Float32 operations a second on large square matrices, with every core busy."""
     return cores * repeats * 2 * size**3 / timed(multiply, [(size, repeats)] * cores, 1)[0]
 
@@ -159,12 +92,13 @@ def operations(model, tokens):
 
 def compare(kind, model, cores, baselines, scale):
     rows, count = read_rows(kind), round(TRAINING_ROWS[kind] * scale)
-    warm_up, *parts = (take(rows, size) for size in (12, count, max(16, count // 5), 2 * count))
+    warm_up, *parts = (take(rows, size) for size in (16, count, max(16, count // 5), 2 * count))
     train, validation, test = (token_counts(model, part) for part in parts)
-    seeds = list(range(cores))
+    work = Work(model, SETTINGS, range(cores), warm_up, *parts)
     print(f"\n{kind}: {count} training rows of {train.mean():.0f} tokens, {len(test)} scored, {cores} seeds")
-    fit, scoring = race(ours, model, SETTINGS, None, seeds, cores, 1, warm_up, parts)
     peak = matrix_product_rate(cores)
+    fit, scoring = race(Runner(None, cores, 1), work)
+    peak = max(peak, matrix_product_rate(cores))
     fit_rate = cores * SETTINGS.epochs * (3 * operations(model, train) + operations(model, validation)) / fit
     scoring_rate = cores * operations(model, test) / scoring
     print(
@@ -173,8 +107,7 @@ def compare(kind, model, cores, baselines, scale):
     )
     for name in baselines:
         padding, per_core = BASELINES[name]
-        processes, threads = (cores, 1) if per_core else (1, cores)
-        slow = race(theirs, model, SETTINGS, padding, seeds, processes, threads, warm_up, parts)
+        slow = race(Runner(padding, cores, 1) if per_core else Runner(padding, 1, cores), work)
         print(
             f"{name:17} fit {slow[0]:6.1f} s ({slow[0] / fit:.2f}x)  "
             f"score {slow[1]:5.1f} s ({slow[1] / scoring:.2f}x)",

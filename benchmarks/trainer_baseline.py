@@ -1,7 +1,7 @@
 """What a careful user writes with Hugging Face's Trainer: the baseline of every speed figure.
 
-Texts are tokenised once, batches are padded to their longest text, AdamW is fused, and the epoch with the best
-validation Macro-F1 is kept. The loss, schedule and clipping are offdomain's.
+Texts are tokenised once, batches are padded to their longest text, AdamW is fused, and the epoch with the
+best validation Macro-F1 is kept. The loss, schedule and clipping are offdomain's.
 
     baseline = Baseline("sentence-transformers/all-MiniLM-L6-v2", settings)
     train, validation, test = (baseline.tokenise(part) for part in (train, validation, test))
@@ -24,8 +24,6 @@ from transformers import (
 )
 
 from offdomain.models.protocol import class_weights
-
-PADDINGS = ("dynamic", "full", "grouped")
 
 
 class Baseline:

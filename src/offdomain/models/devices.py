@@ -13,7 +13,7 @@ from torch import Tensor
 
 from offdomain.models.protocol import Precision
 
-# M_TRIM_THRESHOLD, M_TOP_PAD (which spares the heaps of threads but the first) and M_MMAP_THRESHOLD at its most.
+# M_TRIM_THRESHOLD, M_TOP_PAD (which does the same for other threads' heaps) and M_MMAP_THRESHOLD.
 _MALLOC_OPTIONS = {-1: 2**31 - 1, -2: 2**26, -3: 2**25}
 
 

@@ -132,7 +132,7 @@ def _attend_from_first(layer: Layer, texts: Tensor, mask: Tensor, heads: int) ->
     same amount to all of a query's scores, which softmax ignores.
     """
     query = layer.query(texts[:, 0]).unflatten(1, (heads, -1))
-    keys, values = (part.weight.unflatten(0, (heads, -1)) for part in (layer.key, layer.value))
+    keys, values = (part.weight.view(heads, -1, part.in_features) for part in (layer.key, layer.value))
     probes = torch.einsum("bhd,hdw->bhw", query * query.shape[-1] ** -0.5, keys)
     scores = (probes @ texts.mT).masked_fill(~mask[:, None], -torch.inf)
     weights = functional.dropout(scores.softmax(-1), _rate(layer.attention_dropout))

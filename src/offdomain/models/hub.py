@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import errors, hf_hub_download, list_repo_files, try_to_load_from_cache
-from huggingface_hub.utils import logging, tqdm
+from huggingface_hub.utils import logging
+from huggingface_hub.utils.tqdm import tqdm
 
 from offdomain.errors import OffdomainError
 from offdomain.files import write_text
 from offdomain.models import folders
 
-_NETWORK_ERRORS = (errors.OfflineModeIsEnabled, errors.HTTPError)
+_NETWORK_ERRORS = (errors.OfflineModeIsEnabled, errors.HTTPError)  # type: ignore[attr-defined]
 
 
 def cached_file(repository: str, revision: str | None, name: str) -> Path | None:
@@ -57,14 +58,14 @@ def _download(repository: str, revision: str | None) -> Path:
 
 class _NoBar(tqdm):
     def __init__(self, *args: object, **options: object) -> None:
-        super().__init__(*args, **{**options, "disable": True})
+        super().__init__(*args, **{**options, "disable": True})  # type: ignore[no-untyped-call]
 
 
 @contextmanager
 def _explained(repository: str, revision: str | None) -> Iterator[None]:
     model = f'Model "{repository}"'
     verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
+    logging.set_verbosity(logging.ERROR)
     try:
         yield
     except errors.GatedRepoError as error:

@@ -50,10 +50,10 @@ class Packed:
 
     def attend(self, projected: Tensor, rate: float) -> Tensor:
         if projected.requires_grad or rate:
-            context: Tensor = _AttentionByText.apply(projected, self._lengths, *mask_drawer(rate))
-            return context
+            attention: Callable[..., Tensor] = _AttentionByText.apply
+            return attention(projected, self._lengths, *mask_drawer(rate))
         runs = [(len(list(run)), length) for length, run in groupby(self._lengths)]
-        parts = zip(runs, projected.split([texts * length for texts, length in runs]), strict=True)
+        parts = zip(runs, projected.split_with_sizes([texts * length for texts, length in runs]), strict=True)
         return torch.cat([_attend_together(part.unflatten(0, run), None, 0.0) for run, part in parts])
 
     def add_dropped(self, residual: Tensor, update: Tensor, rate: float) -> Tensor:
@@ -110,7 +110,7 @@ class _AttentionByText(torch.autograd.Function):
         return context
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:
         projected, context, *saved = ctx.saved_tensors
         gradient = torch.empty_like(projected)
         # Softmax's gradient needs each row's weighted mean of what arrives, which equals this.

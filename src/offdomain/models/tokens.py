@@ -40,7 +40,6 @@ def _is_settled(encoding: Encoding, count: int, head: str, margin: int) -> bool:
     Words are tokenised one by one, and a word's end can depend on the next. The cut may also have broken an
     added token such as <mask>, which would have swallowed the spaces before it.
     """
-    if len(encoding) <= count:
-        return False
-    later_word = encoding.word_to_chars(encoding.token_to_word(count - 1) + 2)
+    last_word = encoding.token_to_word(count - 1)
+    later_word = None if last_word is None else encoding.word_to_chars(last_word + 2)
     return later_word is not None and bool(later_word[0] < len(head[:-margin].rstrip()))

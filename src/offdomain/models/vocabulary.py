@@ -22,7 +22,7 @@ def only_used_rows(embedding: nn.Module, texts: Sequence[Ids], pad_id: int) -> I
         return
     whole, padding = embedding.weight, embedding.padding_idx
     in_use = np.zeros(len(whole), bool)
-    for ids in (*texts, [pad_id, padding or 0]):
+    for ids in (*texts, np.array([pad_id, padding or 0], np.int32)):
         in_use[ids] = True
     used = torch.from_numpy(np.flatnonzero(in_use)).to(whole.device)
     places = torch.from_numpy(in_use.cumsum() - 1).to(whole.device)
