@@ -1,6 +1,6 @@
 # MLflow names the environment by this file's hash, so the stamp below makes new pins give a new environment.
 # The project itself is not installed: every clone shares the environment and must run its own code.
-# pins: a9ec3c1f85aa9fe0
+# pins: d7a83ecdb52ff110
 name: offdomain
 channels:
   - conda-forge

@@ -18,3 +18,12 @@ def real_data():
     if not os.environ.get("OFFDOMAIN_DATA"):
         pytest.skip("OFFDOMAIN_DATA does not name the folder of real corpora")
     return Path(os.environ["OFFDOMAIN_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def study_encoder(tmp_path_factory):
+    """A tiny encoder that knows the words of the generated studies."""
+    from studies import SHARED_WORDS
+    from tiny_models import make_tiny_encoder
+
+    return make_tiny_encoder(tmp_path_factory.mktemp("models") / "tiny", texts=SHARED_WORDS)

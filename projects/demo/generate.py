@@ -11,7 +11,7 @@ import csv
 import random
 from pathlib import Path
 
-ROWS = 400
+ROWS = 300
 TOPICS = {
     "politics": (
         "the council|the finance ministry|a senate panel|the mayor|the opposition|the election board",

@@ -8,5 +8,5 @@ train:
   celebrity: [politics, health]
 models: [tfidf-logistic, sentence-transformers/all-MiniLM-L6-v2]
 seeds: [42, 52]
-budget: {learning_rate: 1e-4, max_tokens: 64}
+budget: {learning_rate: 1e-4, max_tokens: 64, epochs: 2}
 cleaning: {add_terms: [Demowire]}

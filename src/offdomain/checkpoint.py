@@ -50,7 +50,7 @@ class Manifest:
                 "`offdomain train` writes one per source under the study's out/champions/."
             )
         record = read_record(folder / MANIFEST, FORMAT_VERSION)
-        typed = {
+        typed: dict[str, Any] = {
             "cleaner": Cleaner.from_record(record["cleaner"]),
             "classes": tuple(record["classes"]),
         }
@@ -81,7 +81,7 @@ class Checkpoint:
     @cached_property
     def classifier(self) -> Classifier:
         # A setting that the family does not use may be anything.
-        unused = {field.name: None for field in fields(Settings)}
+        unused: dict[str, Any] = {field.name: None for field in fields(Settings)}
         return FAMILIES[self.manifest.family].load(self.folder, Settings(**unused | self.manifest.settings))
 
     def logits(self, texts: Sequence[str]) -> NDArray[np.float64]:

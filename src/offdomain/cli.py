@@ -118,7 +118,7 @@ def _train(study: "Study", ray_address: str | None, workers: int | None) -> None
     done = study.train(ray_address=ray_address, workers=workers)
     from offdomain.report.terminal import show_training
 
-    show_training(done.fits, done.champions, done.trained, done.tracking_uri)
+    show_training(done.fits, done.champions, done.trained, done.notes, done.tracking_uri)
 
 
 def _evaluate(study: "Study") -> None:

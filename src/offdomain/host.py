@@ -1,6 +1,10 @@
 """The switches that keep Ray, MLflow and the Hugging Face libraries from contacting other hosts."""
 
 import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+"""This package's folder, which is sent to cluster nodes and stored with registered models."""
 
 SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",

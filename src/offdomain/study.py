@@ -77,14 +77,13 @@ class Study:
 
     def train(self, *, ray_address: str | None = None, workers: int | None = None) -> "Training":
         """Run the pending fits, at most `workers` at once, and register each source's champion."""
-        if workers is not None and workers < 1:
-            raise OffdomainError(f"workers must be at least 1, but is {workers}.")
         with self._project.store.exclusive():
             from offdomain.report.progress import GridProgress
             from offdomain.stages.training import train_study
+            from offdomain.stages.workers import Workers
 
             with GridProgress(self._project.store) as display:
-                return train_study(self._project, display, ray_address, workers)
+                return train_study(self._project, display, Workers(self._project, ray_address, workers))
 
     def evaluate(self) -> "Results":
         """Turn the stored predictions into tables and a report. Never trains."""

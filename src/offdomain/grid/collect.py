@@ -8,19 +8,12 @@ from numpy.typing import NDArray
 
 from offdomain.grid.plan import Fit
 from offdomain.grid.rowsets import RowSet
-from offdomain.grid.store import FitRecord, Store
-
-
-def finished_record(fit: Fit, store: Store) -> FitRecord:
-    record = store.record(fit.key)
-    if record is None:
-        raise LookupError(f"{fit.name} is not finished")
-    return record
+from offdomain.grid.store import Store
 
 
 def target_logits(fit: Fit, targets: Mapping[str, Sequence[RowSet]], store: Store) -> list[pd.DataFrame]:
     """One frame per target: source, target, model, ablation, seed, id, label, logit."""
-    weights = finished_record(fit, store).weights
+    weights = store.finished(fit.key).weights
     return [
         pd.concat(
             (
@@ -35,12 +28,12 @@ def target_logits(fit: Fit, targets: Mapping[str, Sequence[RowSet]], store: Stor
 
 
 def validation_logits(fit: Fit, store: Store) -> list[pd.DataFrame]:
-    usable = finished_record(fit, store).weights
+    usable = store.finished(fit.key).weights
     return [_frame(fit, fit.validation, store.validation_logits(fit.key))] if usable else []
 
 
 def describe_fits(fits: Iterable[Fit], store: Store) -> pd.DataFrame:
-    records = ((fit, finished_record(fit, store)) for fit in fits)
+    records = ((fit, store.finished(fit.key)) for fit in fits)
     return pd.DataFrame(
         {
             **fit.identity,

@@ -38,6 +38,49 @@ class Job:
     def effort(self) -> int:
         return max(self.training_effort + sum(self.scorings.values()), 1)
 
+    def run(self, store: Store, threads: int, progress: Progress) -> None:
+        family = FAMILIES[self.model.family]
+        spent = 0
+
+        def stage(effort: int) -> Progress:
+            return lambda share: progress((spent + share * effort) / self.effort)
+
+        classifier = None
+        record = store.record(self.key)
+        if self.training:
+            started = time.perf_counter()
+            training, validation = (staged_rows(store, rows) for rows in (self.training, self.validation))
+            trained = family.fit(
+                self.model, self.settings, self.seed, training, validation, stage(self.training_effort)
+            )
+            classifier, logits = trained.classifier, trained.validation_logits
+            record = store.save_fit(
+                self.key,
+                trained,
+                validation_macro_f1=None if logits is None else macro_f1(validation.labels, logits > 0),
+                seconds=time.perf_counter() - started,
+                threads=threads,
+                libraries=library_versions(),
+            )
+            spent += self.training_effort
+        if record is None or record.outcome == "diverged":
+            return
+        for rows, effort in self.scorings.items():
+            key = scoring_key(self.model.family, self.settings, record.weights, rows)
+            if not store.has_scoring(key):
+                classifier = classifier or family.load(store.weights(self.key), self.settings)
+                logits = classifier.logits(staged_rows(store, rows).texts, stage(effort))
+                if not np.isfinite(logits).all():
+                    raise FloatingPointError("the model gave scores that are not finite")
+                store.save_scoring(key, logits)
+            spent += effort
+
+    def result(self, store: Store) -> str:
+        record = store.finished(self.key)
+        if record.outcome != "trained":
+            return record.outcome
+        return f"validation Macro-F1 {record.validation_macro_f1:.3f}"
+
 
 def stage_rows(row_sets: Iterable[RowSet], store: Store) -> None:
     """Put rows where workers find them by digest, so that a fit opens no file that holds a test row."""
@@ -47,42 +90,8 @@ def stage_rows(row_sets: Iterable[RowSet], store: Store) -> None:
                 rows.rows[["text", "label"]].to_parquet(partial)
 
 
-def run_job(job: Job, store: Store, threads: int, progress: Progress) -> None:
-    family = FAMILIES[job.model.family]
-    spent = 0
-
-    def stage(effort: int) -> Progress:
-        return lambda share: progress((spent + share * effort) / job.effort)
-
-    classifier = None
-    record = store.record(job.key)
-    if job.training:
-        started = time.perf_counter()
-        training, validation = (_examples(_staged(store, rows)) for rows in (job.training, job.validation))
-        trained = family.fit(
-            job.model, job.settings, job.seed, training, validation, stage(job.training_effort)
-        )
-        classifier, logits = trained.classifier, trained.validation_logits
-        record = store.save_fit(
-            job.key,
-            trained,
-            validation_macro_f1=None if logits is None else macro_f1(validation.labels, logits > 0),
-            seconds=time.perf_counter() - started,
-            threads=threads,
-            libraries=library_versions(),
-        )
-        spent += job.training_effort
-    if record is None or record.outcome == "diverged":
-        return
-    for rows, effort in job.scorings.items():
-        key = scoring_key(job.model.family, job.settings, record.weights, rows)
-        if not store.has_scoring(key):
-            classifier = classifier or family.load(store.weights(job.key), job.settings)
-            logits = classifier.logits(_examples(_staged(store, rows)).texts, stage(effort))
-            if not np.isfinite(logits).all():
-                raise FloatingPointError("the model gave scores that are not finite")
-            store.save_scoring(key, logits)
-        spent += effort
+def staged_rows(store: Store, digest: str) -> Examples:
+    return _examples(_staged(store, digest))
 
 
 def _staged(store: Store, digest: str) -> Path:

@@ -1,14 +1,12 @@
-"""Ray: start or join it, and run a fixed list of jobs on Tune. No searcher, no early stopping, no retry."""
+"""Ray: start or join it, and run a fixed list of tasks on Tune. No searcher, no early stopping, no retry."""
 
 import logging
 import os
 import socket
-import tempfile
 import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,17 +18,15 @@ from ray._common.utils import get_system_memory
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from threadpoolctl import threadpool_limits
 
-import offdomain
 from offdomain.errors import OffdomainError
-from offdomain.grid.job import Job, run_job
 from offdomain.grid.placement import Node, Placement, visible_gpus
+from offdomain.grid.reaper import reaped_folder
 from offdomain.grid.store import Store
-from offdomain.grid.watch import WORKER_DIED, Failure, Watcher, explain
-from offdomain.host import SWITCHES
+from offdomain.grid.watch import WORKER_DIED, Failure, Task, Watcher, explain
+from offdomain.host import PACKAGE, SWITCHES
 
 SECONDS_BETWEEN_REPORTS = 1.0
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
-PACKAGE = Path(offdomain.__file__).parent
 
 _TUNE_SETTINGS = {
     # Tune's own handler would swallow Ctrl-C and return as if all were well.
@@ -38,6 +34,8 @@ _TUNE_SETTINGS = {
     # The store and MLflow are the record; Tune's snapshots and logs would grow with every fit.
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+    # The newer output engine prints even at verbosity 0.
+    "RAY_AIR_NEW_OUTPUT": "0",
 }
 
 
@@ -71,15 +69,12 @@ def _embedded_options(stack: ExitStack, gpus: int) -> dict[str, Any]:
     stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
     # Under `mlflow run` the package is not installed.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.getenv("PYTHONPATH")]))
-    # Not TMPDIR: Ray's sockets live here, and a long path overflows their names.
-    short = "/tmp" if os.name == "posix" else None
-    session = tempfile.TemporaryDirectory(prefix="ray-", dir=short, ignore_cleanup_errors=True)
     return {
         "address": "local",
         "include_dashboard": False,
         "num_gpus": gpus,
         "object_store_memory": 100_000_000,
-        "_temp_dir": stack.enter_context(session),
+        "_temp_dir": stack.enter_context(reaped_folder()),
     }
 
 
@@ -130,15 +125,14 @@ def cluster_nodes(shared: Sequence[Path]) -> list[Node]:
         raise OffdomainError(f"A node of the Ray cluster cannot run offdomain: {cause}") from error
 
 
-def run_jobs(jobs: Sequence[Job], store: Store, placement: Placement, watcher: Watcher) -> None:
-    """Failed jobs raise nothing here: they go to `watcher`, and the store says what was finished."""
-    placement = replace(placement, workers=min(placement.workers, len(jobs)))
-    watcher.begin(jobs, placement)
+def run_tasks(tasks: Sequence[Task], store: Store, placement: Placement, watcher: Watcher) -> None:
+    """Failed tasks raise nothing here: they go to `watcher`, and the store says what was finished."""
+    watcher.begin(tasks, placement)
     trial = partial(_trial, store=store, placement=placement)
     resources = {"cpu": placement.threads, "gpu": placement.gpu_share}
     tune.Tuner(
-        tune.with_resources(lambda config: trial(config["job"]), resources),
-        param_space={"job": tune.grid_search(list(jobs))},
+        tune.with_resources(lambda config: trial(config["task"]), resources),
+        param_space={"task": tune.grid_search(list(tasks))},
         tune_config=tune.TuneConfig(
             reuse_actors=True,
             max_concurrent_trials=placement.workers,
@@ -150,7 +144,7 @@ def run_jobs(jobs: Sequence[Job], store: Store, placement: Placement, watcher: W
     ).fit()
 
 
-def _trial(job: Job, store: Store, placement: Placement) -> None:
+def _trial(task: Task, store: Store, placement: Placement) -> None:
     # Set before torch is imported. An inherited value would otherwise win over Ray's.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(placement.threads)))
     if not placement.gpu_share:
@@ -166,7 +160,7 @@ def _trial(job: Job, store: Store, placement: Placement) -> None:
     try:
         report(0.0)
         with threadpool_limits(placement.threads):
-            run_job(job, store, placement.threads, report)
+            task.run(store, placement.threads, report)
     except Exception as error:
         tune.report({"failure": explain(error), "traceback": traceback.format_exc()})
         # Raising retires the worker, whose device may be in a bad state.
@@ -185,15 +179,15 @@ class _Relay(tune.Callback):  # type: ignore[misc]
         return tune.Callback, ()
 
     def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
-        job = trial.config["job"]
+        task = trial.config["task"]
         if "failure" in result:
-            self.failures[job.key] = Failure(result["failure"], result["traceback"])
+            self.failures[task.key] = Failure(result["failure"], result["traceback"])
         elif "share" in result:
-            self.watcher.advance(job, result["share"])
+            self.watcher.advance(task, result["share"])
 
     def on_trial_complete(self, trial: Any, **_: Any) -> None:
-        self.watcher.end(trial.config["job"], None)
+        self.watcher.end(trial.config["task"], None)
 
     def on_trial_error(self, trial: Any, **_: Any) -> None:
-        job = trial.config["job"]
-        self.watcher.end(job, self.failures.get(job.key) or Failure(WORKER_DIED, str(trial.get_error())))
+        task = trial.config["task"]
+        self.watcher.end(task, self.failures.get(task.key) or Failure(WORKER_DIED, str(trial.get_error())))

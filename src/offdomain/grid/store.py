@@ -98,6 +98,12 @@ class Store:
         fields["epochs"] = tuple(Epoch(**epoch) for epoch in fields["epochs"])
         return FitRecord(**fields)
 
+    def finished(self, key: str) -> FitRecord:
+        record = self.record(key)
+        if record is None:
+            raise LookupError(f"the fit {key} is not in the store")
+        return record
+
     def save_fit(self, key: str, trained: Trained, **measured: Any) -> FitRecord:
         with replacing(self._fit(key)) as folder:
             weights = ""

@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 
 FINDINGS_SHOWN = 6
 WIDTH_IN_LOGS = 160
-_OUTCOME_MENDS = {
-    "collapsed": "it gives every validation row one class. Try more epochs, rows or another learning_rate.",
-    "diverged": "its numbers stopped being finite, so it has no predictions. Try a lower learning_rate.",
-}
 
 
 def say(line: str = "") -> None:
@@ -54,16 +50,16 @@ def show_plan(plan: "Plan") -> None:
     say(f"Disk: about {plan.disk_needed / 1e6:,.0f} MB needed, {plan.disk_free / 1e6:,.0f} MB free.")
 
 
-def show_training(fits: pd.DataFrame, champions: pd.DataFrame, trained: int, tracking_uri: str) -> None:
+def show_training(
+    fits: pd.DataFrame, champions: pd.DataFrame, trained: int, notes: Iterable[str], tracking_uri: str
+) -> None:
     if len(champions):
         table = champions.set_index(["source", "model"])[["seed", "validation_macro_f1", "version"]]
         _show("Champions", table.rename(columns={"validation_macro_f1": "validation Macro-F1"}))
         for champion in champions.itertuples():
             say(champion.uri + (" (collapsed)" if champion.outcome == "collapsed" else ""))
-    for fit in fits[fits["outcome"] != "trained"].itertuples():
-        ablation = "" if fit.ablation == BASE else f" / {fit.ablation}"
-        name = f"{fit.source} / {fit.model}{ablation} / seed {fit.seed}"
-        say(f"{name} {fit.outcome}: {_OUTCOME_MENDS[fit.outcome]}")
+    for note in notes:
+        say(note)
     say(f"All {len(fits)} fits are done; {trained} trained now. MLflow: {tracking_uri}")
 
 
@@ -100,7 +96,7 @@ def show_results(results: "Results", out: Path) -> None:
 
 def _outcome_notes(cells: pd.DataFrame) -> pd.Series:
     notes = pd.Series("", index=cells.index)
-    for outcome in _OUTCOME_MENDS:
+    for outcome in ("collapsed", "diverged"):
         notes += cells[outcome].map(f", {{}} {outcome}".format).where(cells[outcome] > 0, "")
     return notes
 

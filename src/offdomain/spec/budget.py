@@ -14,17 +14,17 @@ RULE = (
 
 
 class Budget(Section):
-    learning_rate: float = Field(2e-5, gt=0)
+    learning_rate: float = Field(default=2e-5, gt=0)
     """AdamW's peak learning rate."""
-    max_tokens: int = Field(128, ge=4)
+    max_tokens: int = Field(default=128, ge=4)
     """The window, special tokens included. Longer texts lose their end."""
-    batch_size: int = Field(16, ge=1)
-    epochs: int = Field(3, ge=1)
-    patience: int = Field(2, ge=1)
+    batch_size: int = Field(default=16, ge=1)
+    epochs: int = Field(default=3, ge=1)
+    patience: int = Field(default=2, ge=1)
     """Training stops after this many epochs without a better validation Macro-F1."""
-    warmup: float = Field(0.1, ge=0, le=1)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of steps over which the learning rate rises."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     class_weights: bool = True
     """Weigh each class by the inverse of its share of the training rows."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"

@@ -54,8 +54,8 @@ Sample = Annotated[int, Field(ge=2)]
 
 
 class Classes(Section):
-    positive: str = Field("fake", min_length=1)
-    negative: str = Field("real", min_length=1)
+    positive: str = Field(default="fake", min_length=1)
+    negative: str = Field(default="real", min_length=1)
 
     @model_validator(mode="after")
     def _differ(self) -> Self:
@@ -94,7 +94,7 @@ class Ablation(Section):
 
 
 class StudySpec(Section):
-    version: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
+    version: int = Field(default=FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     """The format of the study file."""
     corpora: dict[str, CorpusSpec] = Field(min_length=1)
     """In order of precedence: of two copies of a text, the earlier corpus keeps its row."""

@@ -52,7 +52,7 @@ def audit_study(project: Project) -> tuple["Audit", AuditRecord]:
         classes=spec.classes.names,
         window=next(windows, None),
     )
-    described = {corpus.name: corpus.provenance | {"splits": {}} for corpus in corpora}
+    described: dict[str, Any] = {corpus.name: corpus.provenance | {"splits": {}} for corpus in corpora}
     for split in audit.splits.itertuples():
         described[split.corpus]["splits"][split.split] = {"rows": int(split.rows), "digest": split.digest}
     record = AuditRecord(inputs, two_class, described)

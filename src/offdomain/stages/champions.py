@@ -3,7 +3,6 @@
 import numpy as np
 
 from offdomain.checkpoint import Checkpoint, Manifest
-from offdomain.grid.collect import finished_record
 from offdomain.grid.keys import used_budget
 from offdomain.grid.plan import Fit
 from offdomain.grid.rowsets import RowSets
@@ -20,7 +19,7 @@ MIXED_PRECISION_TOLERANCE = 0.25
 
 def crown(project: Project, experiment: Experiment, fit: Fit, rows: RowSets) -> dict[str, object]:
     store = project.store
-    record = finished_record(fit, store)
+    record = store.finished(fit.key)
     origin = {"study": project.name, "source": fit.source, "model": fit.model.name, "seed": fit.seed}
     manifest = Manifest(
         family=fit.model.family,

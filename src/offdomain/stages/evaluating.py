@@ -8,7 +8,7 @@ import pyarrow as pa
 import offdomain
 from offdomain.errors import OffdomainError
 from offdomain.files import digest_of
-from offdomain.grid.collect import describe_fits, finished_record, target_logits, validation_logits
+from offdomain.grid.collect import describe_fits, target_logits, validation_logits
 from offdomain.grid.work import state_of
 from offdomain.report.results import write_report
 from offdomain.report.terminal import transfer_matrix
@@ -46,7 +46,7 @@ def evaluate_study(project: Project) -> Results:
         validation=_joined(frame for fit in fits for frame in validation_logits(fit, store)),
         rows=grid.rows.rows.drop(columns="raw_text"),
     )
-    records = [finished_record(fit, store) for fit in fits]
+    records = [store.finished(fit.key) for fit in fits]
     # The versions that trained the fits, which need not be the ones installed now.
     used = pd.DataFrame(record.libraries for record in records)
     update_lock(project.folder, libraries={name: ", ".join(used[name].dropna().unique()) for name in used})

@@ -1,33 +1,32 @@
 """The train stage: run what is pending, record every fit, and register the champions."""
 
-import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import pandas as pd
 
-from offdomain.errors import UnfinishedError
-from offdomain.files import remove, write_text
+from offdomain.files import remove
 from offdomain.grid.collect import describe_fits
 from offdomain.grid.job import Job, stage_rows
-from offdomain.grid.placement import Node, Placement, place, visible_gpus
 from offdomain.grid.plan import Fit
 from offdomain.grid.selection import champions
 from offdomain.grid.store import Store
-from offdomain.grid.watch import Failure, Watcher
-from offdomain.grid.work import Plan, make_plan, state_of
-from offdomain.models.families import ENCODER
-from offdomain.models.resolve import memory_needed
+from offdomain.grid.watch import Failure, Task, Watcher, unfinished
+from offdomain.grid.work import make_plan, state_of
 from offdomain.spec.lock import update_lock
 from offdomain.stages.champions import crown
-from offdomain.stages.planning import Grid, lay_out_grid, resolve_models
+from offdomain.stages.planning import Grid, lay_out_grid
 from offdomain.stages.project import Project
+from offdomain.stages.workers import Workers
 from offdomain.tracking.experiment import Experiment
 from offdomain.tracking.fits import log_fit, run_key
 from offdomain.tracking.stages import log_audit
+
+MENDS = {
+    "collapsed": "it gives every validation row one class. Try more epochs or another learning_rate.",
+    "diverged": "its numbers stopped being finite, so it has no predictions. Try a lower learning_rate.",
+}
 
 
 @dataclass(frozen=True)
@@ -38,15 +37,16 @@ class Training:
     """source, model, seed, outcome, validation_macro_f1, uri, version."""
     trained: int
     """How many fits this call trained; the rest came from the store."""
+    notes: list[str]
+    """The fits that collapsed or diverged, each with the mend."""
     tracking_uri: str
 
 
-def train_study(project: Project, display: Watcher, ray_address: str | None, workers: int | None) -> Training:
+def train_study(project: Project, display: Watcher, workers: Workers) -> Training:
     store = project.store
     experiment = Experiment(project.name)
-    with ExitStack() as stack:
-        nodes = _join_cluster(stack, project, ray_address) if ray_address else None
-        grid = lay_out_grid(project, (lambda: [g for n in nodes for g in n.gpus]) if nodes else visible_gpus)
+    with workers:
+        grid = lay_out_grid(project, workers.gpus)
         plan = make_plan(grid.fits, store)
         plan.check_disk()
         if grid.automatic_precision:
@@ -54,12 +54,11 @@ def train_study(project: Project, display: Watcher, ray_address: str | None, wor
         log_audit(experiment, grid.audit.inputs, store.audit, project.lock_file)
         remove(store.failures)
         recorder = _Recorder(display, grid.fits, store, lambda fit: log_fit(experiment, fit, store))
-        stack.callback(recorder.close)
+        workers.callback(recorder.close)
         attempted: dict[str, Job] = {}
         # A second round happens only when a new champion's weights were pruned.
         while jobs := [job for job in plan.jobs if job.key not in attempted]:
-            nodes = nodes or _start_ray(stack, grid)
-            _run(jobs, grid, store, _placement(nodes, grid.fits, workers), recorder)
+            _run(jobs, grid, store, workers, recorder)
             attempted |= {job.key: job for job in jobs}
             plan = make_plan(grid.fits, store)
 
@@ -68,45 +67,28 @@ def train_study(project: Project, display: Watcher, ray_address: str | None, wor
     experiment.flag("fit", "current", {run_key(fit, store) for fit in plan.done})
     winners = [fit for fit in champions(grid.fits, store) if fit in plan.done]
     crowned = [crown(project, experiment, fit, grid.rows) for fit in winners]
-    _refuse_unfinished(plan, recorder.failures, store)
+    notes = _bad_outcomes(plan.done, store)
+    if plan.pending:
+        failed = {fit.name: recorder.failures.get(fit.key) for fit in plan.pending}
+        raise unfinished(f"{len(failed)} of {len(plan.fits)} fits", failed, store, notes)
     experiment.flag("fit", "champion", {run_key(fit, store) for fit in winners})
     trained = sum(job.training is not None for job in attempted.values())
-    return Training(describe_fits(grid.fits, store), pd.DataFrame(crowned), trained, experiment.shown_uri)
+    return Training(
+        describe_fits(grid.fits, store), pd.DataFrame(crowned), trained, notes, experiment.shown_uri
+    )
 
 
-def _join_cluster(stack: ExitStack, project: Project, address: str) -> list[Node]:
-    from offdomain.grid import schedule
-
-    locations = [Path(model.location) for model in resolve_models(project).values()]
-    stack.enter_context(schedule.running_ray(address, gpus=0))
-    # A fresh name, so that a node's own copy of the study does not pass for shared storage.
-    return schedule.cluster_nodes([project.store.new_scratch(), *filter(Path.is_absolute, locations)])
-
-
-def _start_ray(stack: ExitStack, grid: Grid) -> list[Node]:
-    from offdomain.grid import schedule
-
-    stack.enter_context(schedule.running_ray(None, len(visible_gpus()) if grid.automatic_precision else 0))
-    return schedule.embedded_nodes()
-
-
-def _placement(nodes: Sequence[Node], fits: Sequence[Fit], workers: int | None) -> Placement:
-    encoders = [fit for fit in fits if fit.model.family == ENCODER]
-    memory = max(memory_needed(*kind) for kind in {(fit.model, fit.settings) for fit in fits})
-    count = len({fit.key for fit in encoders or fits})
-    usable = nodes if encoders else [replace(node, gpus=()) for node in nodes]
-    placement = place(usable, min(count, workers or count), memory)
-    return replace(placement, workers=min(placement.workers, workers or placement.workers))
-
-
-def _run(jobs: Sequence[Job], grid: Grid, store: Store, placement: Placement, watcher: Watcher) -> None:
-    from offdomain.grid import schedule
-
+def _run(jobs: Sequence[Job], grid: Grid, store: Store, workers: Workers, watcher: Watcher) -> None:
     keys = {job.key for job in jobs}
     for fit in grid.fits:
         if fit.key in keys:
             stage_rows([fit.training, fit.validation, *fit.scored_rows], store)
-    schedule.run_jobs(jobs, store, placement, watcher)
+    workers.run(jobs, grid.fits, watcher)
+
+
+def _bad_outcomes(fits: Sequence[Fit], store: Store) -> list[str]:
+    outcomes = ((fit, store.finished(fit.key).outcome) for fit in fits)
+    return [f"{fit.name} {outcome}: {MENDS[outcome]}" for fit, outcome in outcomes if outcome in MENDS]
 
 
 class _Recorder:
@@ -122,12 +104,12 @@ class _Recorder:
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._mlflow_works = True
 
-    def end(self, job: Job, failure: Failure | None) -> None:
-        self._display.end(job, failure)
+    def end(self, task: Task, failure: Failure | None) -> None:
+        self._display.end(task, failure)
         if failure:
-            self.failures[job.key] = failure
+            self.failures[task.key] = failure
         else:
-            self._thread.submit(self._log_twins, job.key)
+            self._thread.submit(self._log_twins, task.key)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -140,19 +122,3 @@ class _Recorder:
                 if state_of(fit, self._store) == "done":
                     self._log(fit)
             self._mlflow_works = True
-
-
-def _refuse_unfinished(plan: Plan, failures: dict[str, Failure], store: Store) -> None:
-    if not plan.pending:
-        return
-    lines = [f"{len(plan.pending)} of {len(plan.fits)} fits are not finished:"]
-    for fit in plan.pending:
-        failure = failures.get(fit.key, Failure("it was stopped.", ""))
-        lines.append(f"  {fit.name}: {failure.explanation}")
-        file = store.failures / (re.sub(r"[^\w+]+", "-", fit.name)[-200:] + ".txt")
-        try:
-            write_text(file, failure.traceback)
-        except OSError:
-            lines.append(failure.traceback)
-    lines.append(f"The rest are kept, and the same command tries these again. Tracebacks: {store.failures}")
-    raise UnfinishedError("\n".join(lines))

@@ -26,7 +26,8 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
 
 def tracking_uri() -> str:
     """The user's, or the database that a plain `mlflow ui` opens in this folder."""
-    uri: str = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else f"{SQLITE}mlflow.db"
+    chosen = mlflow.is_tracking_uri_set()  # type: ignore[no-untyped-call]
+    uri: str = mlflow.get_tracking_uri() if chosen else f"{SQLITE}mlflow.db"
     file = database_file(uri)
     return f"{SQLITE}{file.as_posix()}" if file and not uri.startswith(f"{SQLITE}/") else uri
 

@@ -12,7 +12,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 
 from offdomain.analysis.scores import score
 from offdomain.files import digest_of
-from offdomain.grid.collect import finished_record, target_logits, validation_logits
+from offdomain.grid.collect import target_logits, validation_logits
 from offdomain.grid.keys import used_budget
 from offdomain.grid.plan import Fit
 from offdomain.grid.rowsets import RowSet
@@ -30,7 +30,7 @@ MLFLOW_DIGEST_LENGTH = 36
 
 
 def run_key(fit: Fit, store: Store) -> str:
-    return digest_of([fit.identity, fit.key, finished_record(fit, store).weights])
+    return digest_of([fit.identity, fit.key, store.finished(fit.key).weights])
 
 
 def log_fit(experiment: Experiment, fit: Fit, store: Store) -> None:
@@ -39,7 +39,7 @@ def log_fit(experiment: Experiment, fit: Fit, store: Store) -> None:
     state = digest_of([list(fit.targets), [(rows.name, rows.digest, rows.ids_digest) for rows in row_sets]])
     if experiment.holds(key, state):
         return
-    record = finished_record(fit, store)
+    record = store.finished(fit.key)
     tests, validation = target_logits(fit, fit.targets, store), validation_logits(fit, store)
     others = target_logits(fit, fit.other_target_rows, store)
     tables = {"predictions": tests, "validation_predictions": validation, "other_target_rows": others}

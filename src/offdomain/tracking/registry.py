@@ -1,6 +1,7 @@
 """Champions into the MLflow registry, and checkpoints out of it."""
 
 import tempfile
+import warnings
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -12,19 +13,19 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
-import offdomain
 from offdomain.checkpoint import MANIFEST, Checkpoint
 from offdomain.errors import OffdomainError, UnfinishedError
+from offdomain.host import PACKAGE
 from offdomain.tracking.connection import FAILURES, recording, tracking_uri, without_password
 from offdomain.tracking.experiment import Experiment
 
 ALIAS = "champion"
 DIGEST_TAG = "checkpoint_digest"
-PACKAGE = Path(offdomain.__file__).parent
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "scipy")
 ENCODER_REQUIREMENTS = ("accelerate", "tokenizers", "torch", "transformers")
+# No input schema: a named one refuses a list of texts, and an unnamed one would silently classify the first
+# column of a table, which may be its ids. The checkpoint checks its input itself.
 SIGNATURE = ModelSignature(
-    inputs=Schema([ColSpec("string")]),
     outputs=Schema(
         [ColSpec("string", "prediction"), ColSpec("double", "probability"), ColSpec("double", "logit")]
     ),
@@ -83,7 +84,11 @@ def _add_version(experiment: Experiment, name: str, checkpoint: Checkpoint, run_
     client, manifest = experiment.client, checkpoint.manifest
     needed = REQUIREMENTS + (ENCODER_REQUIREMENTS if manifest.family == "encoder" else ())
     artifact = f"model-{manifest.digest[:8]}"
-    with tempfile.TemporaryDirectory() as folder:
+    # MLflow asks for an input example, and would load the model once more to try it.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
         mlflow.pyfunc.save_model(
             folder,
             python_model=str(PACKAGE / "tracking" / "pyfunc_model.py"),
