@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -19,6 +19,7 @@ from offdomain.models.protocol import Classifier, Settings
 from offdomain.text.cleaner import Cleaner
 
 MANIFEST = "offdomain.json"
+FILTER_FOLDER = "opinion_filter"
 FORMAT_VERSION = 1
 
 
@@ -38,9 +39,16 @@ class Manifest:
     """A text is called positive when its logit is above this."""
     origin: dict[str, Any]
     """Which study, source, model and seed it came from."""
+    opinion_filter: "Manifest | None" = None
+    """A first step, whose weights are in a subfolder. What it calls positive gets that answer."""
+
+    @property
+    def families(self) -> set[str]:
+        return {self.family} | (self.opinion_filter.families if self.opinion_filter else set())
 
     def to_record(self) -> dict[str, Any]:
-        return asdict(self) | {"cleaner": self.cleaner.to_record()}
+        first_step = self.opinion_filter.to_record() if self.opinion_filter else None
+        return vars(self) | {"cleaner": self.cleaner.to_record(), "opinion_filter": first_step}
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -49,10 +57,14 @@ class Manifest:
                 f"{folder} is no offdomain checkpoint: it has no {MANIFEST}. "
                 "`offdomain train` writes one per source under the study's out/champions/."
             )
-        record = read_record(folder / MANIFEST, FORMAT_VERSION)
+        return cls._from_record(read_record(folder / MANIFEST, FORMAT_VERSION))
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any]) -> Self:
         typed: dict[str, Any] = {
             "cleaner": Cleaner.from_record(record["cleaner"]),
             "classes": tuple(record["classes"]),
+            "opinion_filter": record["opinion_filter"] and cls._from_record(record["opinion_filter"]),
         }
         return cls(**record | typed)
 
@@ -71,10 +83,14 @@ class Checkpoint:
         return cls(folder, Manifest.read(folder))
 
     @classmethod
-    def write(cls, folder: Path, manifest: Manifest, weights: Path) -> Self:
+    def write(
+        cls, folder: Path, manifest: Manifest, weights: Path, filter_weights: Path | None = None
+    ) -> Self:
         if not ((folder / MANIFEST).exists() and Manifest.read(folder).digest == manifest.digest):
             with replacing(folder) as partial:
                 shutil.copytree(weights, partial)
+                if filter_weights:
+                    shutil.copytree(filter_weights, partial / FILTER_FOLDER)
                 write_record(partial / MANIFEST, FORMAT_VERSION, manifest.to_record())
         return cls(folder, manifest)
 
@@ -84,22 +100,29 @@ class Checkpoint:
         unused: dict[str, Any] = {field.name: None for field in fields(Settings)}
         return FAMILIES[self.manifest.family].load(self.folder, Settings(**unused | self.manifest.settings))
 
-    def logits(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        """Log-odds of the positive class for raw texts; NaN where cleaning leaves nothing."""
-        cleaned = [self.manifest.cleaner(text) for text in texts]
+    @cached_property
+    def _first_step(self) -> "Checkpoint | None":
+        first = self.manifest.opinion_filter
+        return Checkpoint(self.folder / FILTER_FOLDER, first) if first else None
+
+    def predict(self, texts: object) -> pd.DataFrame:
+        """`prediction`, `probability` and `logit` per raw text. An empty text gets no verdict."""
+        cleaned = [self.manifest.cleaner(text) for text in _as_texts(texts)]
+        logits = self._logits(cleaned)
+        verdicts = pd.Series(None, index=range(len(cleaned)), dtype="str")
+        verdicts[logits <= self.manifest.threshold], verdicts[logits > self.manifest.threshold] = (
+            self.manifest.classes
+        )
+        if first := self._first_step:
+            verdicts[first._logits(cleaned) > first.manifest.threshold] = first.manifest.classes[1]
+        return pd.DataFrame({"prediction": verdicts, "probability": expit(logits), "logit": logits})
+
+    def _logits(self, cleaned: Sequence[str]) -> NDArray[np.float64]:
+        """NaN where cleaning left nothing."""
         logits = np.full(len(cleaned), np.nan)
         if readable := [index for index, text in enumerate(cleaned) if text]:
             logits[readable] = self.classifier.logits([cleaned[index] for index in readable])
         return logits
-
-    def predict(self, texts: object) -> pd.DataFrame:
-        """`prediction`, `probability` and `logit` per raw text. An empty text gets no verdict."""
-        logits = self.logits(_as_texts(texts))
-        names = pd.Series(self.manifest.classes, dtype="str")
-        verdicts = names[(logits > self.manifest.threshold).astype(int)].reset_index(drop=True)
-        return pd.DataFrame(
-            {"prediction": verdicts.where(~np.isnan(logits)), "probability": expit(logits), "logit": logits}
-        )
 
 
 def _as_texts(given: object) -> list[str]:

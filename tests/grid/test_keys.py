@@ -24,9 +24,10 @@ def test_keys_are_pinned():
 
 
 def test_every_setting_is_classed_as_in_the_key_or_out_of_it():
-    through_the_rows = {"corpora", "splits", "sample", "cleaning", "text"}
+    through_the_rows = {"corpora", "splits", "sample", "cleaning", "text", "max_words", "length_matched"}
+    through_the_rows |= {"opinion_filter", "opinions"}
     directly = {"budget", "models", "seeds"}
-    left_out = {"version", "train", "sources", "ablations", "classes", "whole_targets"}
+    left_out = {"version", "train", "sources", "ablations", "classes", "whole_targets", "probes"}
     assert {*StudySpec.model_fields, *Ablation.model_fields} == through_the_rows | directly | left_out
     assert set(Budget.model_fields) == {field.name for field in fields(Settings)}
 

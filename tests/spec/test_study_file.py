@@ -78,7 +78,7 @@ def test_a_list_of_learning_rates_is_refused_as_a_search(load, text):
         ("budget: {learning_rate: nan}", "finite"),
         ("budget:\n\tepochs: 2", "Indent with spaces"),
         ("budget: 3", "expected `key: value` settings"),
-        ("ablations: {base: {text: raw}}", "stands for the study itself"),
+        ("ablations: {base: {text: raw}}", "is taken by the study itself"),
         ("ablations: {a: {seeds: [42]}}", "changes nothing"),
         ("ablations: {a: {seeds: [7], text: raw}}", '"7" is not declared under `seeds:`'),
         ("  a+b: {path: a.csv}", '"a+b" cannot be a name'),

@@ -1,16 +1,15 @@
-"""The fixed list of fits that a study asks for."""
+"""One fit of the plan, and the guard over the whole list."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 from offdomain.errors import OffdomainError
 from offdomain.grid.keys import fit_key, scoring_key
-from offdomain.grid.rowsets import RowSet, RowSets
-from offdomain.models.protocol import Model, Precision, Settings
-from offdomain.spec.budget import RULE, Budget
-from offdomain.spec.schema import BASE, Ablation, StudySpec, members
+from offdomain.grid.rowsets import RowSet, Treatment
+from offdomain.models.protocol import Model, Settings
+from offdomain.spec.budget import RULE
+from offdomain.spec.schema import BASE
 
 
 @dataclass(frozen=True)
@@ -20,17 +19,24 @@ class Fit:
     ablation: str
     seed: int
     settings: Settings
-    text: str
+    treatment: Treatment
     training: RowSet
     validation: RowSet
     targets: Mapping[str, tuple[RowSet, ...]]
     """Each target's test rows, one set per corpus, so that a pooled target's rows are scored once."""
     other_target_rows: Mapping[str, tuple[RowSet, ...]]
     """The training and validation rows of targets outside the source."""
+    screened: tuple[RowSet, ...] = ()
+    """For the opinion filter's own fit, the sources' training rows that it judges."""
+    opinion_filter: "Fit | None" = None
+    """The fit that chose which training rows to drop, if they were dropped as opinion."""
+    waiting: bool = False
+    """Whether the training rows are still unknown, because the opinion filter has not run."""
 
     @cached_property
     def key(self) -> str:
-        return fit_key(self.model, self.settings, self.seed, self.training.digest, self.validation.digest)
+        training = f"unfiltered {self.name}" if self.waiting else self.training.digest
+        return fit_key(self.model, self.settings, self.seed, training, self.validation.digest)
 
     @property
     def name(self) -> str:
@@ -43,43 +49,11 @@ class Fit:
 
     @property
     def scored_rows(self) -> list[RowSet]:
-        groups = [*self.targets.values(), *self.other_target_rows.values()]
+        groups = [*self.targets.values(), *self.other_target_rows.values(), self.screened]
         return list(dict.fromkeys(rows for group in groups for rows in group))
 
     def scoring_key(self, weights: str, rows: RowSet) -> str:
         return scoring_key(self.model.family, self.settings, weights, rows.digest)
-
-
-def list_fits(
-    spec: StudySpec,
-    directions: Mapping[str, tuple[str, ...]],
-    models: Mapping[str, Model],
-    rows: RowSets,
-    automatic_precision: Precision,
-) -> list[Fit]:
-    fits = []
-    for name, ablation in {BASE: Ablation.model_construct(), **spec.ablations}.items():
-        settings = _settings(spec.budget.patched(ablation.budget), automatic_precision)
-        text = ablation.text
-        for source in ablation.sources or directions:
-            if source not in directions:
-                raise OffdomainError(f'ablations.{name}: "{source}" has one class, so it is no source.')
-            pooled = members(source)
-            training = rows.both_classes(pooled, "train", text, ablation.sample or spec.sample)
-            validation = rows.both_classes(pooled, "validation", text, None)
-            outside = [t for t in directions[source] if spec.whole_targets and t not in (source, *pooled)]
-            tests = _target_rows(rows, directions[source], ("test",), text)
-            others = _target_rows(rows, outside, ("train", "validation"), text)
-            if empty := [target for target in directions[source] if target not in tests]:
-                raise OffdomainError(
-                    f'The target "{empty[0]}" has no test rows left. out/audit/dropped.parquet says why.'
-                )
-            fits += [
-                Fit(source, models[model], name, seed, settings, text, training, validation, tests, others)
-                for model, seed in product(ablation.models or spec.models, ablation.seeds or spec.seeds)
-            ]
-    check_budget(fits)
-    return fits
 
 
 def check_budget(fits: Iterable[Fit]) -> None:
@@ -95,15 +69,3 @@ def check_budget(fits: Iterable[Fit]) -> None:
                 f"{place}.max_tokens is {fit.settings.max_tokens}, but {fit.model.name} reads at most "
                 f"{limit} tokens. Lower max_tokens for all models, or leave this one out."
             )
-
-
-def _settings(budget: Budget, automatic: Precision) -> Settings:
-    precision = automatic if budget.precision == "auto" else budget.precision
-    return Settings(**budget.model_dump(exclude={"precision"}), precision=precision)
-
-
-def _target_rows(
-    rows: RowSets, targets: Iterable[str], splits: tuple[str, ...], text: str
-) -> dict[str, tuple[RowSet, ...]]:
-    parts = {t: tuple(rows.select((corpus,), splits, text) for corpus in members(t)) for t in targets}
-    return {target: sets for target, sets in parts.items() if any(map(len, sets))}

@@ -1,16 +1,14 @@
 """The sets of audited rows that fits train on and are scored on."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from offdomain.audit.rows import rows_digest
-from offdomain.errors import OffdomainError
 from offdomain.files import digest_of
+from offdomain.spec.schema import members
 
 TEXT_COLUMNS = {"clean": "text", "raw": "raw_text"}
 
@@ -37,6 +35,21 @@ class RowSet:
         return float(self.rows["label"].mean())
 
 
+@dataclass(frozen=True)
+class Treatment:
+    """What is done to every text that a fit meets, in training and in scoring."""
+
+    text: str = "clean"
+    max_words: int | None = None
+
+    def apply(self, name: str, chosen: pd.DataFrame) -> RowSet:
+        texts = chosen[TEXT_COLUMNS[self.text]]
+        if cap := self.max_words:
+            texts = texts.map(lambda text: " ".join(text.split(maxsplit=cap)[:cap]))
+        rows = chosen[["id", "label"]].assign(text=texts).sort_values(["text", "label"], ignore_index=True)
+        return RowSet(name, rows_digest(rows["text"].tolist(), rows["label"].to_numpy()), rows)
+
+
 class RowSets:
     """Cuts each row set once from a study's audited rows."""
 
@@ -44,28 +57,8 @@ class RowSets:
         self.rows = pd.read_parquet(file)
         self.select = cache(self._select)
 
-    def _select(
-        self, corpora: tuple[str, ...], splits: tuple[str, ...], text: str, sample: int | None = None
-    ) -> RowSet:
-        name = f"{'+'.join(corpora)}/{'+'.join(splits)}"
-        chosen = self.rows[self.rows["corpus"].isin(corpora) & self.rows["split"].isin(splits)]
-        if sample is not None and sample < len(chosen):
-            chosen = _stratified_sample(chosen, sample)
-        rows = chosen[["id", "label"]].assign(text=chosen[TEXT_COLUMNS[text]])
-        rows = rows.sort_values(["text", "label"], ignore_index=True)
-        return RowSet(name, rows_digest(rows["text"].tolist(), rows["label"].to_numpy()), rows)
+    def audited(self, source: str, splits: tuple[str, ...]) -> pd.DataFrame:
+        return self.rows[self.rows["corpus"].isin(members(source)) & self.rows["split"].isin(splits)]
 
-    def both_classes(self, corpora: tuple[str, ...], split: str, text: str, sample: int | None) -> RowSet:
-        rows = self.select(corpora, (split,), text, sample)
-        if rows.rows["label"].nunique() < 2:
-            raise OffdomainError(f"{rows.name} lacks a class. A source needs both in its {split} rows.")
-        return rows
-
-
-def _stratified_sample(rows: pd.DataFrame, size: int) -> pd.DataFrame:
-    """Drawn by the cleaned text's hash, so every seed, model and raw-text ablation gets the same rows."""
-    draw = [hashlib.sha256(b"sample" + text.encode()).hexdigest() for text in rows["text"]]
-    shuffled = rows.iloc[np.argsort(draw)]
-    positives = min(max(round(size * rows["label"].mean()), 1), size - 1)
-    quotas = {1: positives, 0: size - positives}
-    return pd.concat(shuffled[shuffled["label"] == label].head(quota) for label, quota in quotas.items())
+    def _select(self, source: str, splits: tuple[str, ...], treatment: Treatment) -> RowSet:
+        return treatment.apply(f"{source}/{'+'.join(splits)}", self.audited(source, splits))

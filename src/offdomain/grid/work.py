@@ -12,8 +12,9 @@ from offdomain.grid.plan import Fit
 from offdomain.grid.rowsets import RowSet
 from offdomain.grid.selection import champions
 from offdomain.grid.store import Store
+from offdomain.spec.schema import FILTER
 
-State = Literal["done", "to score", "to train"]
+State = Literal["done", "to score", "to train", "after the filter"]
 
 CHARACTERS_PER_TOKEN = 4
 BASELINE_OPERATIONS_PER_TOKEN = 100_000
@@ -26,7 +27,10 @@ class Plan:
     fits: tuple[Fit, ...]
     states: tuple[State, ...]
     jobs: tuple[Job, ...]
-    """The pending work, longest first so that the workers finish together. Equal fits share one job."""
+    """The pending work, longest first so that the workers finish together. Equal fits share one job.
+
+    While fits wait for the opinion filter, its job is the only one.
+    """
     disk_needed: int
     disk_free: int
 
@@ -47,6 +51,8 @@ class Plan:
 
 
 def state_of(fit: Fit, store: Store) -> State:
+    if fit.waiting:
+        return "after the filter"
     record = store.record(fit.key)
     if record is None:
         return "to train"
@@ -58,13 +64,18 @@ def state_of(fit: Fit, store: Store) -> State:
 
 def make_plan(fits: Sequence[Fit], store: Store) -> Plan:
     # A seed added after `prune` can make a champion of a fit whose weights are gone.
-    lost = {fit.key for fit in champions(fits, store) if not store.weights(fit.key).exists()}
+    needed = [part for fit in champions(fits, store) for part in (fit, fit.opinion_filter) if part]
+    lost = {fit.key for fit in needed if not store.weights(fit.key).exists()}
     states = tuple("to train" if fit.key in lost else state_of(fit, store) for fit in fits)
-    trained = {fit.key for fit, state in zip(fits, states, strict=True) if state == "to train"}
-    waiting = trained | {fit.key for fit, state in zip(fits, states, strict=True) if state != "done"}
+    trained = {
+        fit.key for fit, state in zip(fits, states, strict=True) if state in ("to train", "after the filter")
+    }
+    pending = {fit.key for fit, state in zip(fits, states, strict=True) if state != "done"}
+    if any(fit.waiting for fit in fits):
+        pending &= {fit.key for fit in fits if fit.ablation == FILTER}
     twins: dict[str, list[Fit]] = {}
     for fit in fits:
-        if fit.key in waiting:
+        if fit.key in pending:
             twins.setdefault(fit.key, []).append(fit)
 
     tokens = cache(_tokens)
@@ -95,8 +106,9 @@ def make_plan(fits: Sequence[Fit], store: Store) -> Plan:
                 scorings={digest: per_token * tokens(rows, window) for digest, rows in scored.items()},
             )
         )
-    sizes = [4 * job.model.parameters + BYTES_BESIDE_PARAMETERS for job in jobs if job.training]
-    new_champions = len({twins[key][0].source for key in trained})
+    new = {fit.key: fit for fit in fits if fit.key in trained}.values()
+    sizes = [4 * fit.model.parameters + BYTES_BESIDE_PARAMETERS for fit in new]
+    new_champions = len({fit.source for fit in new})
     return Plan(
         fits=tuple(fits),
         states=states,

@@ -11,11 +11,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from offdomain.errors import did_you_mean
 from offdomain.spec.budget import RULE, Budget, refuse_model_settings
 from offdomain.spec.corpus import CorpusSpec
+from offdomain.spec.probes import Probes
 from offdomain.spec.section import OneOrMany, Section
 
 FORMAT_VERSION = 1
 BASE = "base"
 """Stands for the ablation of a fit that belongs to none."""
+FILTER = "opinion_filter"
+"""Stands for the ablation of the opinion filter's own fit."""
+ONE_STEP, TWO_STEP, RANDOM_DROP = "one_step", "two_step", "random_drop"
 
 
 def members(source: str) -> tuple[str, ...]:
@@ -85,12 +89,35 @@ class Ablation(Section):
     sample: Sample | None = None
     text: Literal["clean", "raw"] = "clean"
     """`raw` trains on and scores the same rows, uncleaned."""
+    max_words: Annotated[int, Field(ge=1)] | None = None
+    """Cut every text, in training and in scoring, to this many words."""
+    length_matched: bool = False
+    """Train on rows whose length says nothing of their class."""
+    opinions: Literal["keep", "drop", "random"] | None = None
+    """What becomes of the training rows that the opinion filter calls opinion. Default: as in the base."""
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """What it sets, the budget's settings among the rest."""
+        own = self.model_dump(exclude={"sources", "models", "seeds", "budget"}, exclude_defaults=True)
+        return own | self.budget.model_dump(exclude_unset=True)
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if not (self.budget.model_fields_set or self.sample or self.text == "raw"):
-            raise ValueError("this ablation changes nothing. Give it `budget:`, `sample:` or `text: raw`.")
+        if not self.changes:
+            raise ValueError("this ablation changes nothing. Give it, say, `budget:` or `text: raw`.")
         return self
+
+
+class OpinionFilter(Section):
+    """A first classifier that drops opinion from the training rows (Blackledge and Atapour-Abarghouei)."""
+
+    corpus: str
+    """Its positive class is opinion. It is neither a source nor a target of the study."""
+    model: Annotated[str | None, BeforeValidator(refuse_model_settings)] = None
+    """Default: the study's first model."""
+    base: bool = False
+    """Whether the study itself, and so its champions, use the filter. Otherwise an ablation does."""
 
 
 class StudySpec(Section):
@@ -110,6 +137,8 @@ class StudySpec(Section):
     """Also score the training and validation rows of targets outside the source."""
     budget: Budget = Budget()
     ablations: dict[str, Ablation] = Field(default_factory=dict)
+    opinion_filter: OpinionFilter | None = None
+    probes: Probes = Probes()
     classes: Classes = Classes()
     cleaning: Cleaning = Cleaning()
 
@@ -142,23 +171,54 @@ class StudySpec(Section):
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
+        if self.opinion_filter:
+            _check_declared(FILTER, [self.opinion_filter.corpus], self.corpora, "corpora")
         for source, targets in (self.train or {}).items():
-            _check_declared(f"train.{source}", (*members(source), *targets), self.corpora, "corpora")
+            named = (*members(source), *targets)
+            _check_declared(f"train.{source}", named, self.corpora, "corpora")
+            if self.opinion_filter and self.opinion_filter.corpus in named:
+                raise ValueError(f"train.{source}: the opinion filter's corpus is no source or target.")
         for name, ablation in self.ablations.items():
             place = f"ablations.{name}"
-            if name.lower() == BASE:
-                raise ValueError(f'{place}: "{BASE}" stands for the study itself. Choose another name.')
+            if name.lower() in (BASE, FILTER, *self._filter_ablations()):
+                raise ValueError(f'{place}: "{name}" is taken by the study itself. Choose another name.')
+            if ablation.opinions and not self.opinion_filter:
+                raise ValueError(f"{place}: `opinions:` needs an `opinion_filter:`.")
             _check_declared(place, ablation.sources or (), self.train or self.corpora, "train")
             _check_declared(place, ablation.models or (), self.models, "models")
             _check_declared(place, ablation.seeds or (), self.seeds, "seeds")
         return self
+
+    def _filter_ablations(self) -> dict[str, Ablation]:
+        if not self.opinion_filter:
+            return {}
+        other = (
+            {ONE_STEP: Ablation(opinions="keep")}
+            if self.opinion_filter.base
+            else {TWO_STEP: Ablation(opinions="drop")}
+        )
+        return other | {RANDOM_DROP: Ablation(opinions="random")}
+
+    @property
+    def all_ablations(self) -> dict[str, Ablation]:
+        """The declared ones, and those that the opinion filter is compared with."""
+        return self._filter_ablations() | self.ablations
+
+    @property
+    def filter_corpora(self) -> tuple[str, ...]:
+        return (self.opinion_filter.corpus,) if self.opinion_filter else ()
+
+    @property
+    def filter_model(self) -> str | None:
+        return (self.opinion_filter.model or self.models[0]) if self.opinion_filter else None
 
     def directions(self, trainable: Collection[str]) -> dict[str, tuple[str, ...]]:
         """Each source with all its targets: itself, its members, then the declared ones.
 
         `trainable` names the corpora that are sources when the study declares none.
         """
-        declared = self.train or {name: tuple(self.corpora) for name in self.corpora if name in trainable}
+        news = tuple(name for name in self.corpora if name not in self.filter_corpora)
+        declared = self.train or {name: news for name in news if name in trainable}
         return {
             source: tuple(dict.fromkeys((source, *members(source), *targets)))
             for source, targets in declared.items()

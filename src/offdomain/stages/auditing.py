@@ -1,5 +1,6 @@
 """The audit stage, and whether its stored result still holds."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ import offdomain
 from offdomain.corpora.read import fingerprint, read_corpus
 from offdomain.files import digest_of, read_record, replacing, write_record, write_text
 from offdomain.spec.lock import update_lock
-from offdomain.spec.schema import members
+from offdomain.spec.schema import StudySpec, members
 from offdomain.stages.project import Project
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def audit_study(project: Project) -> tuple["Audit", AuditRecord]:
         corpora,
         cleaner=project.cleaner,
         fractions=spec.splits,
-        sources={corpus for source in spec.directions(two_class) for corpus in members(source)},
+        sources=_split_corpora(spec, spec.directions(two_class)),
         classes=spec.classes.names,
         window=next(windows, None),
     )
@@ -74,6 +75,11 @@ def audit_if_needed(project: Project) -> AuditRecord:
     return audit_study(project)[1]
 
 
+def _split_corpora(spec: StudySpec, sources: Iterable[str]) -> set[str]:
+    """The corpora that something trains on. Any other is all test rows."""
+    return {corpus for source in (*sources, *spec.filter_corpora) for corpus in members(source)}
+
+
 def _inputs(project: Project) -> str:
     spec = project.spec
     return digest_of(
@@ -85,7 +91,7 @@ def _inputs(project: Project) -> str:
             ],
             "cleaner": project.cleaner.to_record(),
             "splits": spec.splits,
-            "sources": sorted({corpus for source in spec.train or () for corpus in members(source)}),
+            "sources": [bool(spec.train), sorted(_split_corpora(spec, spec.train or ()))],
             "classes": spec.classes.names,
         }
     )
@@ -96,7 +102,7 @@ def _lock(project: Project, record: AuditRecord) -> None:
     settings = spec.model_dump(mode="json", exclude={"version", "corpora"})
     settings["train"] = spec.directions(record.two_class)
     settings["ablations"] = {
-        name: patch.model_dump(mode="json", exclude_unset=True) for name, patch in spec.ablations.items()
+        name: patch.model_dump(mode="json", exclude_unset=True) for name, patch in spec.all_ablations.items()
     }
     update_lock(
         project.folder,

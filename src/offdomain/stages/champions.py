@@ -11,6 +11,7 @@ from offdomain.tracking.experiment import Experiment
 from offdomain.tracking.fits import run_key
 from offdomain.tracking.registry import ALIAS, Predict, register_champion
 
+FILTER_CLASSES = ("fact", "opinion")
 TRIAL_ROWS = 16
 FLOAT32_TOLERANCE = 1e-3
 MIXED_PRECISION_TOLERANCE = 0.25
@@ -19,18 +20,13 @@ MIXED_PRECISION_TOLERANCE = 0.25
 
 def crown(project: Project, experiment: Experiment, fit: Fit, rows: RowSets) -> dict[str, object]:
     store = project.store
-    record = store.finished(fit.key)
-    origin = {"study": project.name, "source": fit.source, "model": fit.model.name, "seed": fit.seed}
-    manifest = Manifest(
-        family=fit.model.family,
-        weights=record.weights,
-        settings=used_budget(fit.model.family, fit.settings),
-        cleaner=project.cleaner,
-        classes=project.spec.classes.names,
-        threshold=0.0,
-        origin=origin | {"outcome": record.outcome, "validation_macro_f1": record.validation_macro_f1},
+    manifest = _manifest(project, fit, project.spec.classes.names)
+    checkpoint = Checkpoint.write(
+        store.champion(fit.source),
+        manifest,
+        store.weights(fit.key),
+        store.weights(fit.opinion_filter.key) if fit.opinion_filter else None,
     )
-    checkpoint = Checkpoint.write(store.champion(fit.source), manifest, store.weights(fit.key))
 
     def trial(predict: Predict) -> None:
         """From raw text, the registered model must give the logits that the fit gave."""
@@ -46,3 +42,18 @@ def crown(project: Project, experiment: Experiment, fit: Fit, rows: RowSets) -> 
     name = f"{project.name}-{fit.source}"
     version = register_champion(experiment, name, checkpoint, experiment.run_id(run_key(fit, store)), trial)
     return manifest.origin | {"uri": f"models:/{name}@{ALIAS}", "version": version}
+
+
+def _manifest(project: Project, fit: Fit, classes: tuple[str, str]) -> Manifest:
+    record = project.store.finished(fit.key)
+    origin = {"study": project.name, "source": fit.source, "model": fit.model.name, "seed": fit.seed}
+    return Manifest(
+        family=fit.model.family,
+        weights=record.weights,
+        settings=used_budget(fit.model.family, fit.settings),
+        cleaner=project.cleaner,
+        classes=classes,
+        threshold=0.0,
+        origin=origin | {"outcome": record.outcome, "validation_macro_f1": record.validation_macro_f1},
+        opinion_filter=_manifest(project, fit.opinion_filter, FILTER_CLASSES) if fit.opinion_filter else None,
+    )

@@ -47,20 +47,23 @@ def train_study(project: Project, display: Watcher, workers: Workers) -> Trainin
     experiment = Experiment(project.name)
     with workers:
         grid = lay_out_grid(project, workers.gpus)
-        plan = make_plan(grid.fits, store)
+        plan = make_plan(grid.all_fits, store)
         plan.check_disk()
         if grid.automatic_precision:
             update_lock(project.folder, automatic_precision=grid.automatic_precision)
         log_audit(experiment, grid.audit.inputs, store.audit, project.lock_file)
         remove(store.failures)
-        recorder = _Recorder(display, grid.fits, store, lambda fit: log_fit(experiment, fit, store))
+        recorder = _Recorder(display, store, lambda fit: log_fit(experiment, fit, store))
         workers.callback(recorder.close)
         attempted: dict[str, Job] = {}
-        # A second round happens only when a new champion's weights were pruned.
+        # A second round follows the opinion filter, or a new champion whose weights were pruned.
         while jobs := [job for job in plan.jobs if job.key not in attempted]:
+            recorder.expect(grid.all_fits)
             _run(jobs, grid, store, workers, recorder)
             attempted |= {job.key: job for job in jobs}
-            plan = make_plan(grid.fits, store)
+            if any(fit.waiting for fit in grid.fits):
+                grid = lay_out_grid(project, workers.gpus)
+            plan = make_plan(grid.all_fits, store)
 
     for fit in plan.done:
         log_fit(experiment, fit, store)
@@ -74,16 +77,16 @@ def train_study(project: Project, display: Watcher, workers: Workers) -> Trainin
     experiment.flag("fit", "champion", {run_key(fit, store) for fit in winners})
     trained = sum(job.training is not None for job in attempted.values())
     return Training(
-        describe_fits(grid.fits, store), pd.DataFrame(crowned), trained, notes, experiment.shown_uri
+        describe_fits(grid.all_fits, store), pd.DataFrame(crowned), trained, notes, experiment.shown_uri
     )
 
 
 def _run(jobs: Sequence[Job], grid: Grid, store: Store, workers: Workers, watcher: Watcher) -> None:
     keys = {job.key for job in jobs}
-    for fit in grid.fits:
+    for fit in grid.all_fits:
         if fit.key in keys:
             stage_rows([fit.training, fit.validation, *fit.scored_rows], store)
-    workers.run(jobs, grid.fits, watcher)
+    workers.run(jobs, grid.all_fits, watcher)
 
 
 def _bad_outcomes(fits: Sequence[Fit], store: Store) -> list[str]:
@@ -94,15 +97,19 @@ def _bad_outcomes(fits: Sequence[Fit], store: Store) -> list[str]:
 class _Recorder:
     """Logs each fit as it ends, on a thread of its own so that a slow MLflow holds up no worker."""
 
-    def __init__(self, display: Watcher, fits: Sequence[Fit], store: Store, log: Callable[[Fit], None]):
+    def __init__(self, display: Watcher, store: Store, log: Callable[[Fit], None]):
         self.begin, self.advance = display.begin, display.advance
         self.failures: dict[str, Failure] = {}
         self._display, self._store, self._log = display, store, log
         self._fits: dict[str, list[Fit]] = {}
-        for fit in fits:
-            self._fits.setdefault(fit.key, []).append(fit)
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._mlflow_works = True
+
+    def expect(self, fits: Sequence[Fit]) -> None:
+        twins: dict[str, list[Fit]] = {}
+        for fit in fits:
+            twins.setdefault(fit.key, []).append(fit)
+        self._fits |= twins
 
     def end(self, task: Task, failure: Failure | None) -> None:
         self._display.end(task, failure)

@@ -69,7 +69,7 @@ def _parameters(fit: Fit, record: FitRecord) -> dict[str, object]:
         **fit.identity,
         "family": fit.model.family,
         **({"model_revision": fit.model.revision} if fit.model.revision else {}),
-        "text": fit.text,
+        **{name: value for name, value in asdict(fit.treatment).items() if value},
         **used_budget(fit.model.family, fit.settings),
         "training_rows": len(fit.training),
         "training_digest": fit.training.digest,
