@@ -22,9 +22,11 @@ app = typer.Typer(
 STUDY_HELP = "A study's folder, or its study.yaml."
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
 RayAddress = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="Train on this Ray cluster, not on this machine.")
+    str | None, typer.Option(metavar="HOST:PORT", help="Work on this Ray cluster, not on this machine.")
 ]
-Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Run at most this many fits at once.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Work on at most this many fits at once.")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -80,10 +82,12 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write, with --predictions.")
     ] = None,
+    ray_address: RayAddress = None,
+    workers: Workers = None,
 ) -> None:
-    """Analyse stored predictions and write the report."""
+    """Run the pending probes, analyse stored predictions and write the report."""
     if study and not predictions and not out:
-        _evaluate(offdomain.Study.load(study))
+        _evaluate(offdomain.Study.load(study), ray_address, workers)
     elif predictions and out and not study:
         from offdomain.report.terminal import show_results
         from offdomain.stages.outside import evaluate_predictions
@@ -99,7 +103,7 @@ def run(study: StudyPath, ray_address: RayAddress = None, workers: Workers = Non
     loaded = offdomain.Study.load(study)
     _audit(loaded)
     _train(loaded, ray_address, workers)
-    _evaluate(loaded)
+    _evaluate(loaded, ray_address, workers)
 
 
 @app.command()
@@ -121,10 +125,10 @@ def _train(study: "Study", ray_address: str | None, workers: int | None) -> None
     show_training(done.fits, done.champions, done.trained, done.notes, done.tracking_uri)
 
 
-def _evaluate(study: "Study") -> None:
+def _evaluate(study: "Study", ray_address: str | None, workers: int | None) -> None:
     from offdomain.report.terminal import show_results
 
-    show_results(study.evaluate(), study.out)
+    show_results(study.evaluate(ray_address=ray_address, workers=workers), study.out)
 
 
 def main() -> None:

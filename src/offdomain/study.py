@@ -85,12 +85,13 @@ class Study:
             with GridProgress(self._project.store) as display:
                 return train_study(self._project, display, Workers(self._project, ray_address, workers))
 
-    def evaluate(self) -> "Results":
-        """Turn the stored predictions into tables and a report. Never trains."""
+    def evaluate(self, *, ray_address: str | None = None, workers: int | None = None) -> "Results":
+        """Run the pending probes, and turn the store into tables and a report. Never trains."""
         with self._project.store.exclusive():
             from offdomain.stages.evaluating import evaluate_study
+            from offdomain.stages.workers import Workers
 
-            return evaluate_study(self._project)
+            return evaluate_study(self._project, Workers(self._project, ray_address, workers))
 
     def prune(self) -> int:
         """Delete all weights but the champions' and each first seed's, and return the bytes freed."""

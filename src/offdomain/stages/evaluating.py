@@ -1,4 +1,4 @@
-"""The evaluate stage: stored predictions to tables and a report. It never trains."""
+"""The evaluate stage: stored predictions and probes to tables and a report. It never trains."""
 
 from collections.abc import Iterable
 
@@ -16,14 +16,16 @@ from offdomain.results.analyse import Results, analyse
 from offdomain.results.evidence import Evidence
 from offdomain.spec.lock import read_lock, update_lock
 from offdomain.stages.planning import lay_out_grid
+from offdomain.stages.probing import probe_study
 from offdomain.stages.project import Project
+from offdomain.stages.workers import Workers
 from offdomain.tracking.experiment import Experiment
 from offdomain.tracking.stages import log_evaluation
 
 NAMED_AT_MOST = 10
 
 
-def evaluate_study(project: Project) -> Results:
+def evaluate_study(project: Project, workers: Workers) -> Results:
     store = project.store
     grid = lay_out_grid(project)
     fits = grid.fits
@@ -51,7 +53,9 @@ def evaluate_study(project: Project) -> Results:
     used = pd.DataFrame(record.libraries for record in records)
     update_lock(project.folder, libraries={name: ", ".join(used[name].dropna().unique()) for name in used})
     lock = read_lock(project.folder)
-    results = analyse(evidence)
+    probing = probe_study(project, grid, workers)
+    analysed = analyse(evidence)
+    results = Results(analysed.tables | probing.tables, [*analysed.left_out, *probing.left_out])
     write_report(
         evidence, results, store.folder, title=project.name, lock=lock, classes=project.spec.classes.names
     )
@@ -59,6 +63,8 @@ def evaluate_study(project: Project) -> Results:
     key = digest_of([offdomain.__version__, lock["study"], scored, [record.weights for record in records]])
     matrix = transfer_matrix(results.tables["summary"])
     log_evaluation(Experiment(project.name), key, store.folder, matrix, project.lock_file)
+    if probing.error:
+        raise probing.error
     return results
 
 

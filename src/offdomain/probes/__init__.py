@@ -1,0 +1,1 @@
+"""Questions that need kept weights. None of them trains."""
