@@ -9,6 +9,7 @@ Both go through the code that fills the report's tables.
 """
 
 import argparse
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import optimize, special, stats
 
 from offdomain.analysis.estimate import effective_units
 from offdomain.analysis.metrics import Confusion, every_threshold
-from offdomain.analysis.resampling import Resamples, halves
+from offdomain.analysis.resampling import DRAWS, Resamples, halves
 from offdomain.analysis.thresholds import REPEATS, crossfit, decisions
 from offdomain.results.bootstrap import Measured
 from offdomain.results.comparisons import CANNOT_TELL, comparisons_table
@@ -84,9 +85,9 @@ class World:
         return np.mean(gains) - self.mean_over_seeds()
 
 
-def measured(scenario, random, *, with_gain):
+def measured(scenario, random, draws, *, with_gain):
     labels, units = scenario.labels, scenario.units
-    rows = Resamples.draw(labels, units, random)
+    rows = Resamples.draw(labels, units, random, draws)
     first_half = halves(labels, units, random, REPEATS) if with_gain else None
 
     def statistics(logits):
@@ -130,13 +131,13 @@ GAINS = {
 }
 
 
-def comparison(studies):
+def comparison(studies, draws):
     print("Studies that name a winner among equal models: offdomain | a t-test over seeds alone")
     for name, world in NULLS.items():
         random, ours, naive = np.random.default_rng(0), 0, 0
         testable = world.models == 2 and not world.deterministic
         for _ in range(studies):
-            found = measured(world.scenario(random), random, with_gain=False)
+            found = measured(world.scenario(random), random, draws, with_gain=False)
             ours += (comparisons_table([found], {})["verdict"] != CANNOT_TELL).any()
             if testable:
                 naive += (
@@ -146,14 +147,14 @@ def comparison(studies):
         print(f"{name:50}{share(ours, studies):24}{share(naive, studies) if testable else ''}", flush=True)
 
 
-def gain(studies):
+def gain(studies, draws):
     print("Studies whose 95% interval holds the true gain")
     for name, world in GAINS.items():
         random = np.random.default_rng(0)
         truth, held = world.true_gain(random), 0
         for _ in range(studies):
             interval = (
-                measured(world.scenario(random), random, with_gain=True)
+                measured(world.scenario(random), random, draws, with_gain=True)
                 .estimate("model 0", "gain")
                 .interval()
             )
@@ -165,12 +166,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["comparison", "gain"])
     parser.add_argument("--studies", type=int)
+    parser.add_argument("--draws", type=int, default=DRAWS, help="bootstrap draws in each study")
     parser.add_argument("--only", default="", help="run the settings whose name holds this text")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "Precision loss")  # The t-test, on seeds that tie.
     NULLS, GAINS = (
         {name: w for name, w in worlds.items() if options.only in name} for worlds in (NULLS, GAINS)
     )
     if options.what == "comparison":
-        comparison(options.studies or 1000)
+        comparison(options.studies or 1000, options.draws)
     else:
-        gain(options.studies or 200)
+        gain(options.studies or 200, options.draws)

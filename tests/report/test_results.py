@@ -127,7 +127,7 @@ def test_the_page_reads_inside_a_sandboxed_frame_as_in_mlflow(folder, browser):
     html = (folder / "report.html").read_text(encoding="utf-8")
     page.eval_on_selector("iframe", "(frame, html) => { frame.srcdoc = html }", html)
     frame = page.frame_locator("iframe")
-    assert frame.locator("h2").last.inner_text() == "Methods"
+    frame.get_by_text("Every fit", exact=True).wait_for()
     assert frame.locator("h2").all_inner_texts()[:3] == ["Diagnoses", "Transfer map", "Which model is better"]
     assert f"{MARKUP} → {FORMULA}: Macro-F1 goes from" in frame.locator(".callout").first.inner_text()
     assert frame.locator("#x, script").count() == 0 and not requests
@@ -159,6 +159,14 @@ def test_the_users_own_predictions_are_never_overwritten(tmp_path):
     with pytest.raises(OffdomainError, match="would be overwritten"):
         report_on(read_predictions(given), tmp_path)
     assert "comment" in pd.read_parquet(given)
+
+
+def test_stored_predictions_keep_their_groups(tmp_path):
+    predictions = cell("a", "a", n=4, prior=0)
+    rows = predictions[["id"]].assign(group=["x", "x", "", "y"])[::-1]
+    report_on(Evidence(predictions, rows=rows), tmp_path)
+    stored = read_predictions(tmp_path / "results/predictions.parquet").predictions
+    assert stored["group"].tolist() == ["x", "x", "", "y"]
 
 
 def test_a_study_whose_fits_all_diverged_still_gets_a_report(tmp_path):

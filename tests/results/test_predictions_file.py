@@ -46,6 +46,16 @@ def test_a_file_as_a_spreadsheet_saves_it(read):
     ]
 
 
+def test_names_that_look_alike_are_one_name(read):
+    lines = ["a + b,caf\u00e9,my m,1,1,1,0.9", "a+b,cafe\u0301,my\u00a0m,1,2,0,0.6"]
+    evidence = read(HEADER, *lines)
+    assert (
+        evidence.predictions[["source", "target", "model"]].to_numpy().tolist()
+        == [["a+b", "café", "my m"]] * 2
+    )
+    assert "my m never gives a probability under 0.5" in evidence.notes[0]
+
+
 def test_probabilities_of_zero_and_one_keep_their_rank(read):
     chances = ["0", "1e-300", "1e-30", "0.5", "0.9999999999999999", "1"]
     evidence = read(HEADER, *(f"a,b,m,1,{row},{row % 2},{p}" for row, p in enumerate(chances)))
@@ -70,6 +80,8 @@ def test_one_models_verdicts_may_stand_beside_anothers_logits(read):
         ("a,b,m,2,7,0,", "line 5: probability is empty"),
         ("a,b,m,2,7,0,NaN", 'line 5: probability is "NaN"'),
         ("a,b,m,2.5,7,0,0.4", 'line 5: seed is "2.5"'),
+        ("a,B,m,2,7,0,0.4", r'line 5: target is "B"\. Elsewhere it is "b"'),
+        ("a,A,m,2,7,0,0.4", r'line 5: target is "A"\. Elsewhere it is "a"'),
         ("a,b,,2,7,0,0.4", "line 5: model is empty"),
         ("a,b,m,1,7,0,0.4", r'line 5: id is "7"\. The same .* on line 3'),
         ("a,b,m,2,8,0,0.4", r"a → b, m with seed 1 lacks 1 of the 3 rows .*\(id 8\)"),

@@ -16,7 +16,7 @@ KERNEL_WIDTH = 0.4
 def equal_width_bins(confidence: Array, count: int) -> Array:
     """Bins (low, high] of [0, 1], as in Guo et al. (2017); 0 joins the first."""
     # Rounded, or a typed 0.8 would fall on either side of an edge after its trip through a logit.
-    return np.maximum(np.ceil(np.round(confidence * count, 9)).astype(int) - 1, 0)
+    return np.asarray(np.ceil(np.round(confidence * count, 9)).clip(min=1) - 1, dtype=int)
 
 
 def equal_mass_bins(confidence: Array, count: int) -> Array:

@@ -56,9 +56,8 @@ class Estimate:
 
     @classmethod
     def mean(cls, parts: Sequence["Estimate"]) -> "Estimate":
-        value, draws = (
-            sum(values) / len(parts) for values in zip(*((p.value, p.draws) for p in parts), strict=True)
-        )
+        value = sum(part.value for part in parts) / len(parts)
+        draws = np.mean(np.broadcast_arrays(*(part.draws for part in parts)), axis=0)
         return _joined(value, draws, [(1 / len(parts), part) for part in parts])
 
     def __sub__(self, other: "Estimate") -> "Estimate":

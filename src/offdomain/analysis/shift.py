@@ -45,7 +45,8 @@ def domain_auroc(counts: sparse.csr_array, is_target: Array, first_half: Array) 
 
 def prior_weights(labels: Array, prior: float) -> Array:
     """Row weights, summing to 1, under which the share `prior` is positive: label shift and nothing else."""
-    return np.where(labels, prior / labels.sum(), (1 - prior) / (len(labels) - labels.sum()))
+    positives = int(labels.sum())
+    return np.asarray(np.where(labels, prior / positives, (1 - prior) / (len(labels) - positives)))
 
 
 def bbse_prior(reference: Confusion, called_positive: float) -> float:

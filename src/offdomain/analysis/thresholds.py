@@ -83,10 +83,7 @@ def crossfit(labels: Array, logits: Array, first_half: Array, rows: Resamples) -
         )
         found = []
         for criterion in CRITERIA.values():
-            tp, fp = sum(
-                _held_out(criterion(tuning), tuning, tested)
-                for tuning, tested in ((first, second), (second, first))
-            )
+            tp, fp = _held_out(criterion(first), first, second) + _held_out(criterion(second), second, first)
             both = Confusion(tp, fp, totals[:, -1:, 1], totals[:, -1:, 0])
             found.append(criterion(both).mean(axis=(1, 2)))
         return np.column_stack(found)

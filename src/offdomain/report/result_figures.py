@@ -183,7 +183,10 @@ class Figures:
     def auroc_against_macro_f1(self, figure: Figure) -> None:
         axes = figure.subplots()
         for (model, in_domain), own in self.scored.groupby(["model", "in_domain"]):
-            style = self.styles[model] | {"markersize": 6, "fillstyle": "none" if in_domain else "full"}
+            style: dict[str, Any] = self.styles[model] | {
+                "markersize": 6,
+                "fillstyle": "none" if in_domain else "full",
+            }
             axes.plot(own["auroc_mean"], own["macro_f1_mean"], linestyle="", clip_on=False, **style)
         axes.axline((0.5, 0.5), slope=1, color=GREY, linestyle="--", linewidth=0.8)
         axes.axvline(0.5, color=GREY, linestyle=":")

@@ -23,7 +23,7 @@ from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.evidence import BASE, Evidence
-from offdomain.results.scenarios import scenario_name
+from offdomain.results.scenarios import scenario_name, with_groups
 from offdomain.spreadsheet import write_csv
 
 MANIFEST = ".written.json"
@@ -45,6 +45,8 @@ ADVICE = {
 }
 CALM = (diagnosis.HOLDS, diagnosis.SKILLED, diagnosis.ONE_CLASS, diagnosis.UNCLEAR)
 GRAVE = (diagnosis.REVERSED, diagnosis.COLLAPSED, diagnosis.CHANCE, diagnosis.RANKING_LOST)
+# Journals refuse the default Type 3 fonts. The last-resort font only draws boxes, at a second per figure.
+PDF_STYLE: dict[Any, Any] = {"pdf.fonttype": 42, "font.enable_last_resort": False}
 Writers = dict[str, Callable[[Path], object]]
 
 
@@ -75,7 +77,7 @@ def write_report(
     writers |= {name: partial(Path.write_text, data=text, encoding="utf-8") for name, text in texts.items()}
     writers |= {f"{name}.csv": partial(write_csv, table) for name, table in results.tables.items()}
     stored = {
-        "predictions.parquet": evidence.predictions,
+        "predictions.parquet": with_groups(evidence.predictions, evidence.rows),
         "validation_predictions.parquet": evidence.validation,
         "other_target_predictions.parquet": evidence.other_target_rows,
     }
@@ -90,8 +92,9 @@ def _render(drawing: Drawing) -> tuple[Chart, bytes]:
 
     def draw_and_print(figure: Figure) -> None:
         drawing.draw(figure)
-        # Journals refuse the Type 3 fonts that matplotlib embeds by default.
-        with matplotlib.rc_context({"pdf.fonttype": 42}):
+        with matplotlib.rc_context(
+            {key: value for key, value in PDF_STYLE.items() if key in matplotlib.rcParams}
+        ):
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         figure.set_layout_engine(None)
 
@@ -203,7 +206,7 @@ def _sections(results: Results, made: Mapping[str, Block], methods: str) -> list
     def folded(summary: str, *names: str) -> list[Block]:
         return [Details(summary, have(*names))] if have(*names) else []
 
-    sections = {
+    sections: dict[str, list[Block]] = {
         "Diagnoses": [*_diagnoses(results), *folded("Each model alone", "model_diagnoses")],
         "Transfer map": have("figure_heat_map"),
         "Which model is better": [*_comparison_note(results), *have("comparisons", "reversals")],

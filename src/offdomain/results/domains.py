@@ -77,7 +77,7 @@ def label_shift_table(directions: Sequence[Direction], evidence: Evidence) -> pd
             reference = Confusion.of(home.labels[~control], own[~control] > 0)
         if reference is not None and has_both_classes(home.labels[control]):
             called = shift.prior_weights(home.labels[control], prior) @ (own[control] > 0)
-            estimates["control_bbse"] = shift.bbse_prior(reference, called)
+            estimates["control_bbse"] = shift.bbse_prior(reference, float(called))
             estimates["bbse"] = shift.bbse_prior(reference, float((other > 0).mean()))
         if (home.source, model, seed) in priors:
             trained, weighted = priors[home.source, model, seed]

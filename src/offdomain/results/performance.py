@@ -93,7 +93,7 @@ def _outcomes(
     for home in scenarios:
         if home.source == home.target and home.two_classes:
             found[home.source, home.ablation] = {
-                model: ["collapsed" for line in own.logits if len(set(line > 0)) == 1]
+                model: ["collapsed" for line in own.replicates.values() if len(set(line > 0)) == 1]
                 for model, own in home.models.items()
             }
     return found

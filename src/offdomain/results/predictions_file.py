@@ -1,5 +1,6 @@
 """Reading anyone's predictions, and refusing those that would give a wrong number."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +41,7 @@ class _File:
 
     def names(self, column: str, blank: str | None = None) -> pd.Categorical:
         codes, values = pd.factorize(self.cells[column], use_na_sentinel=False)
-        tidy = pd.Categorical([as_text(value).strip() or blank or "" for value in values])
+        tidy = pd.Categorical([_tidy(as_text(value)) or blank or "" for value in values])
         if blank is None:
             self.refuse((tidy == "")[codes], column, "Fill it in on every row.")
         return tidy[codes]
@@ -56,7 +57,11 @@ class _File:
         percent = text.str.endswith("%").to_numpy()
         text = text.str.removesuffix("%").str.strip()
         values = text.where(text.str.fullmatch(NUMBER), "nan").astype(float).to_numpy()
-        return np.where(percent, values / 100, values)
+        return np.asarray(values / np.where(percent, 100, 1))
+
+
+def _tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split()).replace(" + ", "+")
 
 
 def read_predictions(path: Path) -> Evidence:
@@ -77,6 +82,8 @@ def read_predictions(path: Path) -> Evidence:
     if "group" in file.cells:
         frame["group"] = file.names("group", "")
 
+    for columns in (["source", "target"], ["model"], ["ablation"]):
+        _refuse_second_spellings(file, frame[columns])
     _refuse_repeats(file, frame)
     for column in frame.columns.intersection(["label", "group"]):
         _refuse_disagreement(file, frame, column)
@@ -85,7 +92,7 @@ def read_predictions(path: Path) -> Evidence:
         file.refuse(
             np.arange(len(frame)) == 0, "ablation", f'No row has "{BASE}": write that for the main fits.'
         )
-    return Evidence(frame, origin=path, notes=notes)
+    return Evidence(frame, origin=path, notes=(*notes, *_confidence_notes(frame)))
 
 
 def _open(path: Path) -> _File:
@@ -140,6 +147,30 @@ def _logits(file: _File, models: pd.Series) -> tuple[Array, tuple[str, ...]]:
         "rest on that choice."
     )
     return logits, (note,)
+
+
+def _confidence_notes(frame: pd.DataFrame) -> list[str]:
+    lowest = frame.groupby("model", observed=True)["logit"].min()
+    return [
+        f"{model} never gives a probability under 0.5. If its scores are the confidence of the class that "
+        "it called, its results mean nothing: give the positive class's probability."
+        for model in lowest.index[lowest >= 0]
+    ]
+
+
+def _refuse_second_spellings(file: _File, names: pd.DataFrame) -> None:
+    """A source "Politics" beside a target "politics" would pass for a transfer."""
+    spellings: dict[frozenset[str], str] = {}
+    for column, cells in names.items():
+        for name in cells.unique():
+            folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            first = spellings.setdefault(frozenset(folded.split("+")), name)
+            if first != name:
+                file.refuse(
+                    (cells == name).to_numpy(),
+                    column,
+                    f'Elsewhere it is "{excerpt(first)}". Spell it one way.',
+                )
 
 
 def _first_alike(frame: pd.DataFrame, keys: list[str]) -> Array:

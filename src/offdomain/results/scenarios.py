@@ -96,10 +96,11 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def scenarios_of(predictions: pd.DataFrame, evidence: Evidence) -> list[Scenario]:
     """In an order, and with contents, that do not depend on the order of the rows."""
-    groups = _groups(evidence)
     found = [
-        _scenario((str(source), str(target), str(ablation)), frame, groups, evidence)
-        for (source, target, ablation), frame in predictions.groupby(SCENARIO, observed=True)
+        _scenario((str(source), str(target), str(ablation)), frame, evidence)
+        for (source, target, ablation), frame in with_groups(predictions, evidence.rows).groupby(
+            SCENARIO, observed=True
+        )
     ]
     found.sort(key=lambda s: (s.ablation != BASE, s.ablation, s.source, s.target != s.source, s.target))
     repeats = defaultdict(list)
@@ -120,10 +121,12 @@ def scenarios_of(predictions: pd.DataFrame, evidence: Evidence) -> list[Scenario
     ]
 
 
-def _groups(evidence: Evidence) -> pd.Series:
-    if evidence.rows is None or "group" not in evidence.rows:
-        return pd.Series(dtype=str)
-    return evidence.rows["group"].set_axis(evidence.rows["id"].astype(str))
+def with_groups(predictions: pd.DataFrame, rows: pd.DataFrame | None) -> pd.DataFrame:
+    """With the `group` of the audited rows, if any of them has one."""
+    if rows is None or "group" not in rows or not (rows["group"] != "").any():
+        return predictions
+    groups = rows["group"].astype(str).set_axis(rows["id"].astype(str))
+    return predictions.assign(group=groups.reindex(predictions["id"].astype(str), fill_value="").array)
 
 
 def _is_encoder(model: str, evidence: Evidence) -> bool:
@@ -132,9 +135,7 @@ def _is_encoder(model: str, evidence: Evidence) -> bool:
     return bool((evidence.fits["family"][evidence.fits["model"] == model] == "encoder").any())
 
 
-def _scenario(
-    key: tuple[str, str, str], frame: pd.DataFrame, groups: pd.Series, evidence: Evidence
-) -> Scenario:
+def _scenario(key: tuple[str, str, str], frame: pd.DataFrame, evidence: Evidence) -> Scenario:
     places, ids = pd.factorize(frame["id"].astype(str), sort=True)
     labels = np.zeros(len(ids), dtype=np.int8)
     given_labels, given_logits = frame["label"].to_numpy(), frame["logit"].to_numpy(dtype=float)
@@ -159,11 +160,10 @@ def _scenario(
         )
         for model, by_seed in sorted(lines.items())
     }
+    units = np.arange(len(ids))
     if "group" in frame:
-        names = frame["group"].iloc[np.unique(places, return_index=True)[1]]
-    else:
-        names = groups.reindex(ids)
-    return Scenario(*key, labels, units_of(names), models)
+        units = units_of(frame["group"].iloc[np.unique(places, return_index=True)[1]])
+    return Scenario(*key, labels, units, models)
 
 
 def units_of(groups: pd.Series) -> Array:
