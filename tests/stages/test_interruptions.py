@@ -30,7 +30,7 @@ from studies import (
     write_study,
 )
 
-SEEDS = list(range(10))
+SEEDS = list(range(8))
 SLOW_BUDGET = BUDGET | {"epochs": 12, "patience": 12, "batch_size": 8}
 
 

@@ -16,7 +16,7 @@ import psutil
 
 @contextmanager
 def reaped_folder() -> Iterator[str]:
-    """A new folder for Ray's session. It goes with the processes that name it, however the driver ends."""
+    """A new folder for Ray's session. It goes, with Ray's leftover processes, however the driver ends."""
     # Not TMPDIR: Ray's sockets live here, and a long path overflows their names.
     folder = tempfile.mkdtemp(prefix="ray-", dir="/tmp" if os.name == "posix" else None)
     # The pipe closes when this block ends or this process dies. A session of its own escapes Ctrl-C.
@@ -26,12 +26,12 @@ def reaped_folder() -> Iterator[str]:
 
 
 def _reap(folder: str) -> None:
-    session = f"{folder}{os.sep}session_"
-    for process in psutil.process_iter(["cmdline"]):
-        if any(
-            argument.startswith("--") and session in argument for argument in process.info["cmdline"] or ()
-        ):
-            with suppress(psutil.Error):
+    # Known by the log files they write, since the agents replace their command lines with a title.
+    session = f"{os.path.realpath(folder)}{os.sep}"
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            is_ray = " ".join(process.cmdline()).startswith("ray::")
+            if is_ray and any(file.path.startswith(session) for file in process.open_files()):
                 process.kill()
     shutil.rmtree(folder, ignore_errors=True)
 
