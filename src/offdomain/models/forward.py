@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from offdomain.models.layouts import Layout, Packed, Padded
-from offdomain.models.pretrained import Network
+from offdomain.models.pretrained import Network, quietly
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ def layout_for(mask: Tensor) -> Layout:
 def forward(network: Network, ids: Tensor, mask: Tensor) -> Tensor:
     """Float32 scores of both classes for texts padded on the right. `mask` is true at real tokens."""
     if not has_fast_path(network):
-        scores: Tensor = network(input_ids=ids, attention_mask=mask.long(), return_dict=True).logits
+        with quietly():
+            scores: Tensor = network(input_ids=ids, attention_mask=mask.long(), return_dict=True).logits
         return scores.float()
     stack, parts, head = _FAST[network.config.model_type]
     *layers, last = (Layer(*parts(module)) for module in network.base_model.get_submodule(stack))

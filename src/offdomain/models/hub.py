@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from huggingface_hub import errors, hf_hub_download, list_repo_files, try_to_load_from_cache
-from huggingface_hub.utils import logging
+from huggingface_hub.utils import httpx, logging
 from huggingface_hub.utils.tqdm import tqdm
 
 from offdomain.errors import OffdomainError
 from offdomain.files import write_text
 from offdomain.models import folders
 
-_NETWORK_ERRORS = (errors.OfflineModeIsEnabled, errors.HTTPError)  # type: ignore[attr-defined]
+_NETWORK_ERRORS = (errors.OfflineModeIsEnabled, httpx.HTTPError)
 
 
 def cached_file(repository: str, revision: str | None, name: str) -> Path | None:
