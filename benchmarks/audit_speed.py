@@ -58,6 +58,7 @@ def timed(function, *arguments):
 
 
 def grams(text):
+    text = text.casefold()
     return [text[start : start + 5] for start in range(max(1, len(text) - 4))]
 
 

@@ -21,6 +21,7 @@ def edited(text, changes=1, seed=0):
 
 
 def grams(text):
+    text = text.casefold()
     return {text[start : start + 5] for start in range(max(1, len(text) - 4))}
 
 

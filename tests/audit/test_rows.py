@@ -86,6 +86,15 @@ def test_the_earlier_corpus_keeps_its_row_whatever_the_label():
     assert 0.85 < prepared.dropped["cosine"][1] < 1
 
 
+@pytest.mark.parametrize("text", [PAGE, "Straße in Köln gesperrt", "Москва закрыла мосты"])
+@pytest.mark.parametrize("recased", [str.upper, str.title])
+def test_a_copy_in_another_case_is_a_near_duplicate(text, recased):
+    prepared = prepare(corpus("a", [row(text, 1)]), corpus("b", [row(recased(text), 1)]), sources=[])
+    assert drops(prepared) == [["b:1", "near_duplicate", "a:1"]]
+    assert list(prepared.dropped["similarity"]) == [1]
+    assert list(prepared.rows["text"]) == [text]
+
+
 @pytest.mark.parametrize("copy", [row(PAGE, 1), row(edited(PAGE), 1), row(edited(PAGE), 0)])
 def test_official_splits_stay_and_the_training_copy_goes(copy):
     rows = [copy | {"split": "train"}, row(PAGE, 1, "test")]
@@ -156,6 +165,13 @@ def test_a_source_that_cannot_be_split_is_refused_but_may_be_a_target(rows, mess
     with pytest.raises(OffdomainError, match=f'Corpus "a".*{message}'):
         prepare(corpus("a", rows))
     assert len(prepare(corpus("a", rows), sources=[]).rows) == len(rows)
+
+
+def test_a_source_that_dropping_has_emptied_is_told_where_its_rows_went():
+    with pytest.raises(
+        OffdomainError, match=r'dropped: 30 as already in "a", 1 as empty. Check that it names'
+    ):
+        prepare(corpus("a", filler(30)), corpus("b", [*filler(30), row("", 1)]))
 
 
 def test_three_rows_of_each_class_are_enough():
@@ -229,6 +245,9 @@ def test_welfake_contains_isot_and_stops_with_reversed_labels(real_data):
     isot, welfake = (
         read_corpus(name, CorpusSpec(preset=name, path=name), real_data) for name in ("isot", "welfake")
     )
+    # Cleaning the rest of ISOT would take most of the time. The headlines tell which rows can match.
+    openings = set(welfake.rows["raw_text"].str[:20])
+    isot = replace(isot, rows=isot.rows[isot.rows["raw_text"].str[:20].isin(openings)])
     (overlap,) = prepare(isot, welfake).overlap.itertuples()
     assert overlap.shared > 100
     assert overlap.label_agreement == 1

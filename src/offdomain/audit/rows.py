@@ -1,13 +1,13 @@
 """From corpora as read to the rows of a study: cleaned, without junk or duplicates, and split."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from offdomain.audit.duplicates import Row, find_duplicates
+from offdomain.audit.duplicates import Duplicates, Row, find_duplicates
 from offdomain.audit.overlap import overlap_table
 from offdomain.audit.splits import split_source
 from offdomain.corpora.corpus import Corpus
@@ -33,7 +33,7 @@ class Prepared:
     overlap: pd.DataFrame
     """Each pair of corpora: corpus_a (the earlier), corpus_b, shared, label_agreement."""
     read: pd.DataFrame
-    """Every labelled row before any was dropped: id, corpus, label, raw_text, text."""
+    """Every labelled row before any was dropped, by corpus and digest: id, corpus, label, raw_text, text."""
 
 
 def _sha256(text: str) -> bytes:
@@ -67,7 +67,8 @@ def prepare_rows(
     for place, corpus in enumerate(corpora):
         if corpus.name in sources:
             own = [row for row in kept if row.corpus == place]
-            split |= split_source(corpus.name, own, duplicates.ties, fractions)
+            losses = _losses(corpora, place, rows, junk, duplicates)
+            split |= split_source(corpus.name, own, duplicates.ties, fractions, losses)
     table = read.iloc[[row.position for row in kept]].reset_index(drop=True)
     table["split"] = pd.array([split.get(row.position, "test") for row in kept], dtype="str")
 
@@ -88,8 +89,19 @@ def prepare_rows(
         rows=table[["id", "corpus", "split", "label", "text", "raw_text", "group"]],
         dropped=pd.DataFrame(records, columns=list(_DROPPED)).astype(_DROPPED),
         overlap=overlap,
-        read=read[["id", "corpus", "label", "raw_text", "text"]],
+        read=read[["id", "corpus", "label", "raw_text", "text"]].take([row.position for row in sorted(rows)]),
     )
+
+
+def _losses(
+    corpora: Sequence[Corpus], place: int, rows: list[Row], junk: dict[int, str], duplicates: Duplicates
+) -> Iterator[str]:
+    """Why each dropped row of one corpus went."""
+    yield from (reason for position, reason in junk.items() if rows[position].corpus == place)
+    for position, (reason, match, *_) in duplicates.removed.items():
+        if rows[position].corpus == place:
+            is_own = match.corpus == place
+            yield reason.replace("_", " ") if is_own else f'already in "{corpora[match.corpus].name}"'
 
 
 def _cleaned(corpora: Sequence[Corpus], cleaner: Cleaner) -> list[Row]:

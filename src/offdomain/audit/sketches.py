@@ -20,14 +20,14 @@ def _code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype="<u4")
 
 
-def _padded(text: str) -> str:
-    """A text shorter than a shingle is its own only shingle."""
-    return text.ljust(SHINGLE, "\0")
+def _folded(text: str) -> str:
+    """Without case, which uncased models cannot see. A text shorter than a shingle is its only shingle."""
+    return text.casefold().ljust(SHINGLE, "\0")
 
 
 def shingles(text: str) -> NDArray[np.uint64]:
     """A 64-bit code for each 5-gram, sorted, repeats included."""
-    points = _code_points(_padded(text)).astype(np.uint64)
+    points = _code_points(_folded(text)).astype(np.uint64)
     pairs = points[:-1] << np.uint64(21) | points[1:]
     codes = (pairs[:-3] << np.uint64(21) | points[2:-2]) * np.uint64(0x9E3779B97F4A7C15) + pairs[3:]
     codes.sort()
@@ -56,7 +56,7 @@ def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
     for text in texts:
-        batch.append(_padded(text))
+        batch.append(_folded(text))
         size += len(text)
         if size >= _BATCH_CHARACTERS:
             yield batch

@@ -1,5 +1,6 @@
 """Stratified splits that depend on the rows' content alone."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -17,9 +18,16 @@ Counts = NDArray[np.int64]
 
 
 def split_source(
-    name: str, rows: Sequence[Row], ties: Iterable[tuple[int, int]], fractions: tuple[float, float, float]
+    name: str,
+    rows: Sequence[Row],
+    ties: Iterable[tuple[int, int]],
+    fractions: tuple[float, float, float],
+    losses: Iterable[str] = (),
 ) -> dict[int, str]:
-    """The split of each row, by position. Official parts stay; missing ones are carved from training rows."""
+    """The split of each row, by position. Official parts stay; missing ones are carved from training rows.
+
+    `losses` says why each of the corpus's other rows was dropped, for the message if too few are left.
+    """
     _refuse_groups_across_official_splits(name, rows)
     split = {row.position: row.split for row in rows if row.split in SPLITS[1:]}
     official = set(split.values())
@@ -33,7 +41,8 @@ def split_source(
         chosen = _allot(counts, shares / shares.sum())[unit]
         split |= {row.position: parts[part] for row, part in zip(pool, chosen.tolist(), strict=True)}
     # An official test part may hold one class, which still gives a false-positive or a miss rate.
-    _refuse_missing_class(name, rows, split, [part for part in SPLITS if part != "test" or part in parts])
+    needed = [part for part in SPLITS if part != "test" or part in parts]
+    _refuse_missing_class(name, rows, split, needed, losses)
     return split
 
 
@@ -95,7 +104,9 @@ def _refuse_groups_across_official_splits(name: str, rows: Sequence[Row]) -> Non
             )
 
 
-def _refuse_missing_class(name: str, rows: Sequence[Row], split: dict[int, str], parts: list[str]) -> None:
+def _refuse_missing_class(
+    name: str, rows: Sequence[Row], split: dict[int, str], parts: list[str], losses: Iterable[str]
+) -> None:
     present = {(split[row.position], row.label) for row in rows}
     missing = [(part, label) for part in parts for label in (1, 0) if (part, label) not in present]
     if not missing:
@@ -103,7 +114,11 @@ def _refuse_missing_class(name: str, rows: Sequence[Row], split: dict[int, str],
     positive = sum(row.label for row in rows)
     groups = len({row.group for row in rows if row.group})
     part, label = missing[0]
-    if positive in (0, len(rows)):
+    lost = Counter(losses)
+    dropped = ", ".join(f"{count:,} as {why}" for why, count in lost.most_common())
+    if lost.total() >= max(len(rows), 1):
+        mend = "Check that it names the right files and columns"
+    elif positive in (0, len(rows)):
         mend = 'Check its "label" and "positive"'
     elif any(row.split == part for row in rows) and part != "train":
         mend = f"Mend its official {part} file"
@@ -113,5 +128,6 @@ def _refuse_missing_class(name: str, rows: Sequence[Row], split: dict[int, str],
         f'Corpus "{name}" cannot be a source: after cleaning and removing duplicates it has {positive:,} '
         f"positive and {len(rows) - positive:,} negative rows{f' in {groups:,} groups' if groups else ''}, "
         f"which leaves its {part} split with no {_CLASSES[label]} row. Each split needs both classes. "
+        f"{f'Rows dropped: {dropped}. ' if lost else ''}"
         f'{mend}; or name it under "train:" as a target only.'
     )
