@@ -76,3 +76,14 @@ def test_shares_are_not_rounded_to_none_or_all():
 
 def test_only_right_to_left_text_is_isolated():
     assert [quoted("news"), quoted("خبر")] == ["`news`", "`\u2068خبر\u2069`"]
+
+
+@pytest.mark.parametrize(("damaged", "opening"), [(80, "Garbled characters"), (20, "A habit of typing")])
+def test_most_rows_decide_whether_a_character_is_damage(damaged, opening):
+    texts = prose([30] * 200)
+    # The damage stands too far from the first "â" to show in an example.
+    texts[:100] = [f"{text[: n % 9]}â{text}{' â€œ' * (n < damaged)}" for n, text in enumerate(texts[:100])]
+    findings = audit_of(corpus_of("wire", texts, [0] * 100 + [1] * 100)).findings
+    worst = findings[findings["check"] == "characters"].iloc[0]
+    assert worst["finding"].startswith(opening)
+    assert "`â` is in 100% of real rows" in worst["finding"]

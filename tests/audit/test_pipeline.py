@@ -1,15 +1,19 @@
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from audited import audit_of, corpus_of, marked, prose
 
-from offdomain.audit.pipeline import write_audit
+from offdomain.audit import cues, lengths
+from offdomain.audit.pipeline import TokenWindow, write_audit
 from offdomain.audit.rows import rows_digest
 from offdomain.corpora.read import read_corpus
 from offdomain.report.audit_page import render_audit
 from offdomain.spec.corpus import CorpusSpec
+from offdomain.text.cleaner import Cleaner
 
 
 def test_the_files_hold_the_audit(tmp_path):
@@ -27,6 +31,26 @@ def test_the_files_hold_the_audit(tmp_path):
     splits = pd.read_csv(tmp_path / "splits.csv")
     assert splits["rows"].tolist() == [140, 30, 30, 200]
     assert splits["digest"][3] == rows_digest(rows["text"][200:], rows["label"][200:])
+
+
+@pytest.mark.parametrize("external", [[], ["noisy"]])
+def test_no_measurement_depends_on_the_order_of_the_rows(external, monkeypatch):
+    monkeypatch.setattr(cues, "SAMPLE_ROWS", (120, 120))
+    monkeypatch.setattr(lengths, "TOKENIZED_ROWS", 50)
+    chance = np.random.default_rng(0)
+    labels = np.arange(600) % 2
+    looks = labels ^ (chance.random(600) < 0.15)
+    texts = prose(np.where(looks, chance.choice([8, 40], 600), 20) + chance.integers(0, 6, 600))
+    terms = chance.choice(Cleaner().terms, 600)
+    corpus = corpus_of("noisy", list(map("{} {}{}".format, terms, texts, np.where(looks, "!", ""))), labels)
+    window = TokenWindow("words", 20, lambda texts: np.array([text.count(" ") >= 20 for text in texts]))
+    first, second = (
+        audit_of(replace(corpus, rows=rows), external=external, window=window)
+        for rows in (corpus.rows, corpus.rows.sample(frac=1, random_state=1))
+    )
+    assert len(first.cues)
+    for table in ("corpora", "splits", "shortcuts", "cues", "lengths", "length_bins", "findings"):
+        pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), obj=table)
 
 
 @pytest.mark.filterwarnings("error")

@@ -30,7 +30,7 @@ LIMITS: dict[str, tuple[float | None, float | None, float | None]] = {
 ONE_SIDED_RATIO = 20
 SMALL_SET = 200
 # What UTF-8 looks like when read as Windows-1252, and what a decoder leaves of bytes it cannot read.
-GARBLED = re.compile("â€|Ã[¡-ÿ]|Â[ ¡-¿]|[ØÙ].[ØÙ]|[ÐÑ].[ÐÑ]|\ufffd|<U\\+00[89]")
+GARBLED = "â[€‚]|Ã[¡-ÿ]|Â[ ¡-¿]|[ØÙ].[ØÙ]|[ÐÑ].[ÐÑ]|ðŸ|[\x80-\x9f\ufffd]"
 
 
 class Finding(NamedTuple):
@@ -83,7 +83,7 @@ def _classes(audit: Audit) -> Iterator[Finding]:
             )
         elif larger == 1:
             yield Finding(
-                LOW if row.external else HIGH,
+                LOW,
                 row.corpus,
                 "one class",
                 f"Every row is {name}: Macro-F1 and AUROC are undefined, and it cannot train a model.",
@@ -136,10 +136,12 @@ def _overlap(audit: Audit) -> Iterator[Finding]:
 def _characters(audit: Audit) -> Iterator[Finding]:
     reported = set()
     for cue in audit.cues.itertuples():
-        is_mark = cue.kind == "character" or not any(map(str.isalnum, cue.cue))
-        garbled = bool(GARBLED.search(cue.example if cue.kind == "character" else cue.cue))
         fewer, more = sorted((cue.share_in_negative, cue.share_in_positive))
-        if (is_mark or garbled) and more >= ONE_SIDED_RATIO * fewer and (cue.corpus, garbled) not in reported:
+        if more < ONE_SIDED_RATIO * fewer:
+            continue
+        is_mark = cue.kind == "character" or not any(map(str.isalnum, cue.cue))
+        garbled = _is_garbled(audit, cue)
+        if (is_mark or garbled) and (cue.corpus, garbled) not in reported:
             reported.add((cue.corpus, garbled))
             yield from _graded(
                 "characters",
@@ -153,6 +155,15 @@ def _characters(audit: Audit) -> Iterator[Finding]:
                 else "The classes were probably scraped or typed differently. Unless this is part of what "
                 "you want to detect, write it the same way in both classes.",
             )
+
+
+def _is_garbled(audit: Audit, cue: Any) -> bool:
+    """A lone "â" may be French or damage. Most of the rows that hold it decide, not its one example."""
+    spelt = re.sub(r"<U\+([0-9A-F]{4,5})>", lambda code: chr(int(code[1], 16)), cue.cue)
+    if cue.kind != "character" or spelt.isascii():
+        return bool(re.search(GARBLED, spelt))
+    texts = audit.rows["text"][audit.rows["corpus"] == cue.corpus]
+    return bool(texts[texts.str.contains(spelt, regex=False)].str.contains(GARBLED).mean() > 0.5)
 
 
 def _length(audit: Audit) -> Iterator[Finding]:

@@ -36,7 +36,9 @@ def run_audit(
 ) -> Audit:
     """Audit corpora together. Those not among `sources` are external; `classes` is negative, positive."""
     prepared = prepare_rows(corpora, cleaner, fractions, sources)
-    rows = prepared.rows.drop(columns="raw_text").assign(words=count_words(prepared.rows["text"]))
+    # Folds and samples are drawn by position, so the rows are taken in an order that their content decides.
+    rows = prepared.read[["id"]].merge(prepared.rows.drop(columns="raw_text"))
+    rows["words"] = count_words(rows["text"])
     shortcuts = shortcut_table(prepared.read, [corpus.name for corpus in corpora], cleaner)
     before = shortcuts[shortcuts["stage"] == "before"].set_index("corpus")
     summaries, splits, cues = [], [], []
