@@ -61,6 +61,8 @@ def test_a_dateline_leaves_the_text_that_never_had_one(title, dateline):
         "Via: The Example Times",
         " Read more: Daily Mail ",
         " Source: example.org",
+        " -Via: Example News",
+        "READ MORE WORLD NEWS AT: Example Files",
         " pic.twitter.com/a1B2c3",
         " [Reuters]",
         " - BBC News",
@@ -89,6 +91,10 @@ def test_a_credit_leaves_the_text_that_never_had_one(credit):
         ("Ｒｅｕｔｅｒｓ and Reu\u00adters agree", "and agree"),
         ("据Reuters报道", "据报道"),
         ("It ended.Via: The ExampleHe left.", "It ended.He left."),
+        ("It ended. Via: Example On Monday he left.", "It ended. On Monday he left."),
+        ("It ended? Via: example.comYes, it did.", "It ended? Yes, it did."),
+        ("It ended Via: Example News", "It ended"),
+        ("It ended. READ MORE: Mayor quits at last", "It ended. Mayor quits at last"),
         ("It ended.\nPhoto by Ann Lee\nHe left.", "It ended. He left."),
         ("Go to https://www.cnn.com/a?b=1&copy=2.", "Go to [URL]."),
         ("(see www.example.org) or bit.ly/x1, now", "(see [URL]) or [URL], now"),
@@ -112,6 +118,7 @@ def test_cleaning(raw, cleaned):
         "BREAKING - Mayor quits",
         "SEN. ANN LEE (R) - I object.",
         "Source: Mayor to quit",
+        "Apply via: the form. We should read more: it helps.",
         "Photo: Mayor Bows To King",
         "It broke. Sources: the mayor knew all along.",
         "Photo from the rally shows a crowd.",
@@ -172,7 +179,7 @@ HOSTILE = [
     *"<(@/:.-&A \n",
     *["<a ", "<!--", "<script>", "&amp;", "a.", "a@", "www.", "http://", "http://(", ".com/", "\u0301\u0316"],
     *["AB ", "A, ", "AB/", "(AP) - ", "CNN ", "CNN,", "Fox ", "Ab/Getty ", ".Via: A ", "Featured image via "],
-    *[".Photo by A ", "(Photo: "],
+    *[".Photo by A ", "(Photo: ", "READ MORE A:"],
 ]
 
 
@@ -191,7 +198,9 @@ def test_isot_keeps_no_trace_of_its_datelines_and_credits(real_data):
     assert real["text"].str[:60].str.contains("(Reuters) -", regex=False).mean() > 0.95
     assert opening.str.contains(r"^\W*[-–—]|\(\s*\)|Reuters|^[A-Z]{6,}\b").mean() < 0.005
     credit = r"(?i)featured image|getty|pic\.twitter"
-    assert fake["text"].map(clean).str.count(credit).sum() < 0.01 * fake["text"].str.count(credit).sum()
+    cleaned = fake["text"].map(clean)
+    for pattern in (credit, r"Via:|Read more:|READ MORE[ A-Z]*:"):
+        assert cleaned.str.count(pattern).sum() < 0.01 * fake["text"].str.count(pattern).sum()
 
 
 def test_urdu_news_changes_only_by_normalisation(real_data):

@@ -103,6 +103,11 @@ _CREDITS = (
         rf":(?<={_CREDIT_START}(?P<left>{_PICTURE}(?i: credits?| source)?"
         rf"|(?i:via|sources?|credits?|h/t|read more(?: at| here)?|for entire story))[ ]?:){_NAMES_ONLY}"
     ),
+    # These labels are never prose, so they go even where the end of the credit cannot be told.
+    regex.compile(
+        r":(?<=\S\s{0,8}(?P<left>-?Via|H/T|Read [Mm]ore|READ MORE[ \p{Lu}]{0,40})[ ]?:)"
+        rf"(?:{_NAMES_ONLY}|(?<=Via:) ?(?:[\w-]{{1,40}}\.(?:com|org|net)|{_NAME}\b))?"
+    ),
     regex.compile(
         rf"(?:Photo|Image|PHOTO|IMAGE)(?<={_CREDIT_START}.....)(?i:s|graphy?)? (?:zoom\b"
         rf"|(?i:via|courtesy|credit)\b{_ANY_CREDIT}|(?i:by|from|copyright)\b{_NAMES_ONLY})"
