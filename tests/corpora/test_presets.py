@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 
-import datasets
 import pandas as pd
 import pytest
 
@@ -78,27 +77,23 @@ def test_presets_without_public_files_read_files_of_their_shape(write, read, tmp
 
 
 @pytest.mark.parametrize(
-    ("preset", "hub", "values", "splits", "call"),
+    ("preset", "values", "splits", "subset"),
     [
-        ("mmsoc_politifact", None, [1, 0], {""}, ("Ahren09/MMSoc_PolitiFact", None, "6228a62")),
-        ("mmsoc_gossipcop", None, [1, 0], {""}, ("Ahren09/MMSoc_GossipCop", None, "67a204e")),
-        ("liar_hub", "a/b@0123abc", [4, 1], {"train", "test"}, ("a/b", None, "0123abc")),
-        ("gonzaloa_fake_news", "a/b@0123abc", [0, 1], {"train", "test"}, ("a/b", None, "0123abc")),
-        ("welfake", "a/b@0123abc", [1, 0], {"train", "test"}, ("a/b", None, "0123abc")),
-        ("tweeteval_irony", "a/b@0123abc", [1, 0], {"train", "test"}, ("a/b", "irony", "0123abc")),
+        ("mmsoc_politifact", [1, 0], {""}, None),
+        ("mmsoc_gossipcop", [1, 0], {""}, None),
+        ("liar_hub", [4, 1], {"train", "test"}, None),
+        ("gonzaloa_fake_news", [0, 1], {"train", "test"}, None),
+        ("welfake", [1, 0], {"train", "test"}, None),
+        ("tweeteval_irony", [1, 0], {"train", "test"}, "irony"),
     ],
 )
-def test_hub_presets_load_a_pinned_revision(read, monkeypatch, preset, hub, values, splits, call):
+def test_hub_presets_load_a_pinned_revision(read, downloaded, preset, values, splits, subset):
     table = pd.DataFrame({"title": "A", "text": "b", "statement": "c", "label": values})
-    calls = []
-
-    def load_dataset(name, subset, revision):
-        calls.append((name, subset, revision[:7]))
-        return datasets.DatasetDict(dict.fromkeys(("train", "test"), datasets.Dataset.from_pandas(table)))
-
-    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
-    rows = read(preset=preset, hub=hub).rows
-    assert (rows["label"].tolist(), set(rows["split"]), calls) == ([1, 0, 1, 0], splits, [call])
+    pinned = PRESETS[preset].spec.hub
+    hub = pinned or f"a/b@{'0' * 40}"
+    downloaded(hub, {"train": table, "test": table}, subset)
+    rows = read(preset=preset, hub=None if pinned else hub).rows
+    assert (rows["label"].tolist(), set(rows["split"])) == ([1, 0, 1, 0], splits)
 
 
 REAL_COUNTS = {

@@ -196,13 +196,24 @@ def test_a_dataset_is_read_by_class_name_or_number_with_its_images_undecoded(rea
     assert set(read(datasets.DatasetDict(train=data), positive=1).rows["split"]) == {""}
 
 
-def test_a_hub_failure_names_the_data_set(read, monkeypatch):
-    def fail(*_, **__):
-        raise ConnectionError("offline")
+def test_only_the_pinned_commit_is_read_whatever_else_is_at_hand(
+    read, write, downloaded, tmp_path, monkeypatch
+):
+    old, new, absent = (f"a/b@{digit * 40}" for digit in "123")
+    downloaded(old, {"train": labelled(1, 0)})
+    downloaded(new, {"train": labelled(0, 1, 1)})
+    write({"a/b/train.csv": "text,label\nlocal,1\n"})
+    monkeypatch.chdir(tmp_path)
+    assert [read(hub=hub, positive=1).rows["label"].tolist() for hub in (new, old)] == [[0, 1, 1], [1, 0]]
+    with pytest.raises(OffdomainError, match=f"{absent} could not be loaded"):
+        read(hub=absent, positive=1)
 
-    monkeypatch.setattr(datasets, "load_dataset", fail)
-    with pytest.raises(OffdomainError, match="a/b@0123abc could not be loaded: offline"):
-        read(hub="a/b@0123abc", positive=1)
+
+@pytest.mark.parametrize("name", ["b.xls", "b.ods", "b.csv.bz2"])
+def test_a_table_that_cannot_be_read_is_not_passed_over_in_a_folder(write, read, name):
+    write({"shards/a.csv": NEWS, f"shards/{name}": "", "shards/logo.png": "", "shards/all.zip": ""})
+    with pytest.raises(OffdomainError, match=f"{name}: .* files are not read"):
+        read(path="shards", positive="fake")
 
 
 def test_the_fingerprint_follows_content_and_settings_not_time_or_place(write, read, tmp_path):

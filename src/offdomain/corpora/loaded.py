@@ -13,10 +13,12 @@ from offdomain.spec.corpus import CorpusSpec
 
 def load_from_hub(hub: str, subset: str | None) -> Any:
     import datasets
+    from huggingface_hub import snapshot_download
 
     name, _, revision = hub.partition("@")
     try:
-        return datasets.load_dataset(name, subset, revision=revision)
+        # Given the name, load_dataset ignores the revision offline, or if a local folder has that name.
+        return datasets.load_dataset(snapshot_download(name, repo_type="dataset", revision=revision), subset)
     # The hub client, the file systems and the builders share no base class for their errors.
     except Exception as error:
         raise OffdomainError(

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 
 from offdomain.corpora.content import kind_of
 from offdomain.corpora.presets import Preset
-from offdomain.corpora.table import READERS
+from offdomain.corpora.table import READERS, UNREAD_TABLES
 from offdomain.errors import OffdomainError, did_you_mean
 from offdomain.spec.corpus import CLASSES, Paths, as_paths
 
@@ -134,7 +134,9 @@ def _find(part: Part, base: Path) -> list[Part]:
 
 def _data_under(folder: Path) -> list[Path]:
     found = (Path(parent, name) for parent, _, names in os.walk(folder, followlinks=True) for name in names)
-    return [file for file in found if kind_of(file) in READERS or kind_of(file) in _ARTICLE_KINDS]
+    # A table that cannot be read is listed, and so refused later: passing over it would lose its rows.
+    kinds = {*READERS, *_ARTICLE_KINDS, *UNREAD_TABLES}
+    return [file for file in found if kind_of(file) in kinds]
 
 
 def _in_preset(entry: str, base: Path, preset: Preset) -> list[Part]:

@@ -85,7 +85,7 @@ PRESETS = {
     "mmsoc_gossipcop": _mmsoc("Ahren09/MMSoc_GossipCop@67a204e93e6bc058dab3a8bad118218707c923c5"),
     "isot": _preset(
         _AHMED,
-        "the ISOT research lab of the University of Victoria (Fake News Dataset)",
+        "onlineacademiccommunity.uvic.ca/isot/2022/11/27/fake-news-detection-datasets",
         {"positive": "Fake.csv", "negative": "True.csv"},
         text=["title", "text"],
     ),
@@ -156,7 +156,7 @@ PRESETS = {
     ),
     "perez_rosas": _preset(
         "Perez-Rosas et al. 2018, Automatic Detection of Fake News",
-        "the downloads of the LIT group at the University of Michigan (Fake News)",
+        "web.eecs.umich.edu/~mihalcea/downloads/fakeNewsDatasets.zip",
         ["celebrity.jsonl", "fakenewsamt.jsonl"],
         ["celebrityDataset", "fakeNewsDataset"],
         "*/*.txt",

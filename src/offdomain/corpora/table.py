@@ -44,7 +44,8 @@ READERS = {
     ".xlsx": _read_workbook,
     ".xlsm": _read_workbook,
 }
-_NOT_READ = {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".tar", ".bz2", ".xz", ".7z", ".pkl", ".arrow"}
+UNREAD_TABLES = {".xls", ".xlsb", ".ods", ".numbers", ".bz2", ".xz"}
+_NOT_READ = UNREAD_TABLES | {".zip", ".tar", ".7z", ".pkl", ".arrow"}
 
 
 def read_table(path: Path, *, columns: Sequence[str] = (), encoding: str | None = None) -> pd.DataFrame:
