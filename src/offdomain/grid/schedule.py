@@ -18,7 +18,7 @@ from ray._common.utils import get_system_memory
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from threadpoolctl import threadpool_limits
 
-from offdomain.errors import OffdomainError
+from offdomain.errors import OffdomainError, UnfinishedError
 from offdomain.grid.placement import Node, Placement, visible_gpus
 from offdomain.grid.reaper import reaped_folder
 from offdomain.grid.store import Store
@@ -63,10 +63,12 @@ def running_ray(address: str | None, gpus: int) -> Iterator[None]:
 
 
 def _embedded_options(stack: ExitStack, gpus: int) -> dict[str, Any]:
-    # The first two give loopback binds. Without the third, Ray's head asks the cloud metadata services.
+    # These two give loopback binds.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-    stack.enter_context(patch("ray._private.node.Node.start_api_server", lambda *_, **__: None))
+    # The API server would ask the cloud metadata services. The monitors would only slow the start.
+    for service in ("api_server", "monitor", "log_monitor"):
+        stack.enter_context(patch(f"ray._private.node.Node.start_{service}", lambda *_, **__: None))
     # Under `mlflow run` the package is not installed.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.getenv("PYTHONPATH")]))
     return {
@@ -130,7 +132,8 @@ def run_tasks(tasks: Sequence[Task], store: Store, placement: Placement, watcher
     watcher.begin(tasks, placement)
     trial = partial(_trial, store=store, placement=placement)
     resources = {"cpu": placement.threads, "gpu": placement.gpu_share}
-    tune.Tuner(
+    relay = _Relay(watcher)
+    tuner = tune.Tuner(
         tune.with_resources(lambda config: trial(config["task"]), resources),
         param_space={"task": tune.grid_search(list(tasks))},
         tune_config=tune.TuneConfig(
@@ -138,10 +141,16 @@ def run_tasks(tasks: Sequence[Task], store: Store, placement: Placement, watcher
             max_concurrent_trials=placement.workers,
             trial_dirname_creator=lambda trial: str(trial.trial_id),
         ),
-        run_config=tune.RunConfig(
-            storage_path=str(store.new_scratch()), verbose=0, callbacks=[_Relay(watcher)]
-        ),
-    ).fit()
+        run_config=tune.RunConfig(storage_path=str(store.new_scratch()), verbose=0, callbacks=[relay]),
+    )
+    try:
+        tuner.fit()
+    except Exception as error:
+        # On a full disk Tune cannot read back its own summary, which nothing here needs.
+        if relay.ended < len(tasks):
+            raise UnfinishedError(
+                f"Ray stopped early: {explain(error)}\nThe same command does what is left."
+            ) from error
 
 
 def _trial(task: Task, store: Store, placement: Placement) -> None:
@@ -163,8 +172,9 @@ def _trial(task: Task, store: Store, placement: Placement) -> None:
             task.run(store, placement.threads, report)
     except Exception as error:
         tune.report({"failure": explain(error), "traceback": traceback.format_exc()})
-        # Raising retires the worker, whose device may be in a bad state.
-        raise
+        if placement.gpu_share:
+            # Raising retires the worker, since a CUDA error spoils the whole process.
+            raise
 
 
 class _Relay(tune.Callback):  # type: ignore[misc]
@@ -172,6 +182,7 @@ class _Relay(tune.Callback):  # type: ignore[misc]
 
     def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
+        self.ended = 0
         self.failures: dict[str, Failure] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
@@ -186,8 +197,11 @@ class _Relay(tune.Callback):  # type: ignore[misc]
             self.watcher.advance(task, result["share"])
 
     def on_trial_complete(self, trial: Any, **_: Any) -> None:
-        self.watcher.end(trial.config["task"], None)
+        self._end(trial.config["task"], None)
 
     def on_trial_error(self, trial: Any, **_: Any) -> None:
-        task = trial.config["task"]
-        self.watcher.end(task, self.failures.get(task.key) or Failure(WORKER_DIED, str(trial.get_error())))
+        self._end(trial.config["task"], Failure(WORKER_DIED, str(trial.get_error())))
+
+    def _end(self, task: Task, unreported: Failure | None) -> None:
+        self.ended += 1
+        self.watcher.end(task, self.failures.pop(task.key, unreported))

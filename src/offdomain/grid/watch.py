@@ -60,7 +60,9 @@ def explain(error: Exception) -> str:
         return f"it ran out of memory: {LESS_MEMORY}."
     if isinstance(error, OffdomainError):
         return str(error)
-    return f"it crashed with {type(error).__name__}: {message}. If it does so again, leave the model out."
+    return (
+        f"it crashed with {type(error).__name__}: {message}. If it recurs, check that model or leave it out."
+    )
 
 
 def unfinished(
