@@ -4,6 +4,7 @@
 
 Trainer runs the seeds in turn on all the cores. offdomain runs one single-threaded process per core, each
 with its own seed, as its grid does. `--also` adds baselines, among them Trainer run the way offdomain is.
+Trainer groups by length within a quarter of the training rows, so `trainer-grouped` needs several hundred.
 
 The rows come from OFFDOMAIN_DATA: LIAR's claims (short), GossipCop's articles (full), and its headlines with
 an article for every third row (mixed). No text repeats, so no side gains from a cache.

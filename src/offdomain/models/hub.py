@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import ERROR
 from pathlib import Path
 
 from huggingface_hub import errors, hf_hub_download, list_repo_files, try_to_load_from_cache
-from huggingface_hub.utils import httpx, logging
+from huggingface_hub.utils import httpx, logging  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from offdomain.errors import OffdomainError
@@ -65,7 +66,7 @@ class _NoBar(tqdm):
 def _explained(repository: str, revision: str | None) -> Iterator[None]:
     model = f'Model "{repository}"'
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     try:
         yield
     except errors.GatedRepoError as error:

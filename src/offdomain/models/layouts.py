@@ -54,7 +54,7 @@ class Packed:
             return attention(projected, self._lengths, *mask_drawer(rate))
         runs = [(len(list(run)), length) for length, run in groupby(self._lengths)]
         parts = zip(runs, projected.split_with_sizes([texts * length for texts, length in runs]), strict=True)
-        return torch.cat([_attend_together(part.unflatten(0, run), None, 0.0) for run, part in parts])
+        return torch.cat([_attend_together(torch.unflatten(part, 0, run), None, 0.0) for run, part in parts])
 
     def add_dropped(self, residual: Tensor, update: Tensor, rate: float) -> Tensor:
         draw, scale = mask_drawer(rate)
