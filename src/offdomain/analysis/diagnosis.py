@@ -140,5 +140,6 @@ def _change(facts: Facts) -> str:
 
 
 def _shown(number: Interval) -> str:
-    bounds = "" if isnan(number.low) else f" [{number.low:z.2f}, {number.high:z.2f}]"
-    return f"{number.value:z.2f}{bounds}"
+    form = "z.3f" if 0 < number.high - number.low < 0.02 else "z.2f"
+    bounds = "" if isnan(number.low) else f" [{number.low:{form}}, {number.high:{form}}]"
+    return f"{number.value:{form}}{bounds}"

@@ -19,6 +19,7 @@ from offdomain.results.scenarios import scenario_name
 
 # One fewer than the colours in use, so that the pairs of colour and shape do not repeat soon.
 MARKERS = "osD^vP"
+BAND = "#F1F3F5"
 LONGEST_NAME = 44
 MOST_DIAGRAMS = 24
 BARS = "Points are means and bars one standard deviation over seeds; rows are not resampled."
@@ -120,7 +121,7 @@ class Figures:
         handles = [Line2D([], [], linestyle="", **style) for style in self.styles.values()]
         labels = [self.names[model] for model in self.styles]
         figure.legend(
-            handles, labels, loc="outside upper center", ncols=max(1, 110 // (max(map(len, labels)) + 8))
+            handles, labels, loc="outside upper center", ncols=max(1, 140 // (max(map(len, labels)) + 8))
         )
 
     def _dots(self, axes: Axes, frame: pd.DataFrame, column: str, order: list[str]) -> None:
@@ -135,7 +136,7 @@ class Figures:
             axes.hlines(y, mean - spread, mean + spread, color=style["color"], linewidth=1)
             axes.plot(mean, y, linestyle="", **style)
         for place in range(0, len(order), 2):
-            axes.axhspan(place - 0.5, place + 0.5, color="#F1F3F5", zorder=0, linewidth=0)
+            axes.axhspan(place - 0.5, place + 0.5, color=BAND, zorder=0, linewidth=0)
         axes.set_yticks(range(len(order)), [f"{short(name)} (n = {self.sizes[name]:,})" for name in order])
         axes.set_ylim(len(order) - 0.5, -0.5)
         axes.tick_params(axis="y", length=0)
@@ -144,7 +145,8 @@ class Figures:
         return int(np.clip(12 // self.scored["target"].nunique(), 1, 3 if len(self.styles) != 4 else 2))
 
     def heat_map(self, figure: Figure) -> None:
-        sources, targets = (sorted(set(self.scored[column])) for column in ("source", "target"))
+        sources, tested = sorted(set(self.scored["source"])), set(self.scored["target"])
+        targets = sorted(tested, key=lambda name: (name not in sources, name))
         models = dict(list(self.scored.groupby("model")))
         every = panels(figure, len(models), self._map_columns())
         for axes, (model, own) in zip(every, models.items(), strict=True):
@@ -157,12 +159,17 @@ class Figures:
                 axes.text(x, y, f"{value:.2f}", ha="center", va="center", color=ink, bbox=box)
             edges = np.arange(len(targets) + 1) - 0.5, np.arange(len(sources) + 1) - 0.5
             axes.pcolormesh(*edges, grid, cmap="cividis", vmin=0, vmax=1, edgecolors="white")
-            slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if max(map(len, targets)) > 8 else {}
+            slant: dict[str, Any] = (
+                {"rotation": 25, "ha": "right", "rotation_mode": "anchor"}
+                if max(map(len, targets)) > 8
+                else {}
+            )
             axes.set_xticks(range(len(targets)), [short(name, 24) for name in targets], **slant)
             axes.set_yticks(range(len(sources)), [short(name, 24) for name in sources])
             axes.set(
                 title=self.names[model], xlabel="Target", ylabel="Source", ylim=(len(sources) - 0.5, -0.5)
             )
+            axes.set_facecolor(BAND)
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
 
@@ -192,9 +199,10 @@ class Figures:
         axes.axvline(0.5, color=GREY, linestyle=":")
         left = max(min(0.4, self.scored["auroc_mean"].min() - 0.05), 0)
         axes.set(xlabel="AUROC (0.5 is chance)", ylabel="Macro-F1", xlim=(left, 1), ylim=(0, 1))
-        numbers = {name: str(place) for place, name in enumerate(self.scored["scenario"].unique(), 1)}
+        away = self.scored[~self.scored["in_domain"]].dropna(subset="auroc_mean")
+        numbers = {name: str(place) for place, name in enumerate(away["scenario"].unique(), 1)}
         if len(numbers) <= MOST_DIAGRAMS:
-            for cell in self.scored.dropna(subset="auroc_mean").itertuples():
+            for cell in away.itertuples():
                 at = cell.auroc_mean, cell.macro_f1_mean
                 axes.annotate(numbers[cell.scenario], at, (4, 2), textcoords="offset points", fontsize=7)
             key = "\n".join(f"{number}  {short(name)}" for name, number in numbers.items())

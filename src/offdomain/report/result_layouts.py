@@ -49,9 +49,8 @@ PERFORMANCE = {
     "seeds": "Seeds",
     "macro_f1": "Macro-F1",
     "mcc_mean": "MCC",
-    "auroc": "AUROC",
+    "auroc_mean": "AUROC",
     "auprc_mean": "AUPRC",
-    "accuracy_mean": "Accuracy",
     "precision_positive_mean": "Precision",
     "recall_positive_mean": "Recall",
 }
@@ -113,7 +112,7 @@ LAYOUTS = {
         "Calibration. ECE is the top-label error over 15 equal-width bins; beside it stand what a perfectly "
         f"calibrated model would show on as many rows, and the range of seven estimators. {SPREAD}",
         {**WHO, "ece": "ECE", "ece_if_calibrated_mean": "If calibrated", "ece_least": "Least of 7"}
-        | {"ece_most": "Most of 7", "brier": "Brier", "nll": "NLL"},
+        | {"ece_most": "Most of 7", "brier": "Brier", "nll_mean": "NLL"},
     ),
     "model_calibration_ratios": Layout(
         f"Mean calibration error off domain over the mean in domain; n as in the calibration table. {DRAWN}",
@@ -227,7 +226,7 @@ LAYOUTS = {
         {
             **WHO,
             "seeds": "Seeds",
-            "error_rate_mean": "Error rate",
+            "accuracy_mean": "Accuracy",
             "balanced_accuracy_mean": "Balanced accuracy",
         }
         | {

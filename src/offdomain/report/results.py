@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -23,7 +24,7 @@ from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.evidence import BASE, Evidence
-from offdomain.results.scenarios import scenario_name, with_groups
+from offdomain.results.scenarios import is_in_domain, scenario_name, with_groups
 from offdomain.spreadsheet import write_csv
 
 MANIFEST = ".written.json"
@@ -82,7 +83,7 @@ def write_report(
         "other_target_predictions.parquet": evidence.other_target_rows,
     }
     writers |= {name: partial(_write_parquet, rows) for name, rows in stored.items() if rows is not None}
-    page = render_page(title, _sections(results, {**tables, **charts}, methods), _lead(classes))
+    page = render_page(title, _sections(results, {**tables, **charts}, methods, classes), _lead(classes))
     _replace_files(folder / "results", writers, evidence.origin)
     write_text(folder / "report.html", page)
 
@@ -165,21 +166,24 @@ def _failed_fits(results: Results) -> list[Block]:
     return blocks
 
 
-def _comparison_note(results: Results) -> list[Block]:
+def _comparisons(results: Results, classes: tuple[str, str]) -> list[Block]:
+    """Directions in the open, and the in-domain pairs folded behind them."""
     if "comparisons" not in results.tables:
         return []
-    verdicts = results.tables["comparisons"]["verdict"]
-    note = (
-        f"The data name a winner in {(verdicts != CANNOT_TELL).sum()} of {len(verdicts)} comparisons "
-        "between two models."
-    )
+    pairs = results.tables["comparisons"]
+    note = f"The data name a winner in {(pairs['verdict'] != CANNOT_TELL).sum()} of {len(pairs)} comparisons."
     if "reversals" in results.tables:
         certain = results.tables["reversals"]["certain"]
         note += (
             f" The order of two models reverses with the direction in {len(certain)} "
-            f"case{'s' * (len(certain) > 1)}; {certain.sum()} can be told from noise."
+            f"case{'s' * (len(certain) > 1)}, of which {certain.sum() or 'none'} can be told from noise."
         )
-    return [note]
+    at_home = list(map(is_in_domain, pairs["source"], pairs["target"]))
+    first, *rest = (
+        shown("comparisons", results.tables | {"comparisons": part}, classes)
+        for _, part in pairs.groupby(np.array(at_home))
+    )
+    return [note, first, *(Details("In domain", [table]) for table in rest)]
 
 
 def _one_class(results: Results) -> list[Block]:
@@ -198,7 +202,9 @@ def _one_class(results: Results) -> list[Block]:
     return [Table(caption, rows, headings, {"error_rate_mean": ".1%"})] if len(rows) else []
 
 
-def _sections(results: Results, made: Mapping[str, Block], methods: str) -> list[Section]:
+def _sections(
+    results: Results, made: Mapping[str, Block], methods: str, classes: tuple[str, str]
+) -> list[Section]:
     def have(*names: str) -> list[Block]:
         blocks = (made.get(name) for name in names)
         return [block for block in blocks if block and not (isinstance(block, Table) and block.frame.empty)]
@@ -209,7 +215,7 @@ def _sections(results: Results, made: Mapping[str, Block], methods: str) -> list
     sections: dict[str, list[Block]] = {
         "Diagnoses": [*_diagnoses(results), *folded("Each model alone", "model_diagnoses")],
         "Transfer map": have("figure_heat_map"),
-        "Which model is better": [*_comparison_note(results), *have("comparisons", "reversals")],
+        "Which model is better": [*_comparisons(results, classes), *have("reversals")],
         "Performance": [
             *have("in_domain", "transfer"),
             *_one_class(results),
