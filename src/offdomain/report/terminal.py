@@ -34,7 +34,7 @@ def show_audit(audit: "Audit", out: Path) -> None:
     }
     _show("Corpora", audit.corpora.set_index("corpus")[list(columns)].rename(columns=columns))
     for finding in audit.findings.head(FINDINGS_SHOWN).itertuples():
-        say(f"{finding.severity}: {finding.finding}")
+        say(f"{finding.severity}, {finding.corpus}: {finding.finding}")
     say(f"\nEvery finding, with what to do: {out / 'audit' / 'report.html'}")
 
 
