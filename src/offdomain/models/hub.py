@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import ERROR
 from pathlib import Path
 
 from huggingface_hub import errors, hf_hub_download, list_repo_files, try_to_load_from_cache
-from huggingface_hub.utils import logging
+from huggingface_hub.utils import httpx, logging  # type: ignore[attr-defined]
 from huggingface_hub.utils.tqdm import tqdm
 
 from offdomain.errors import OffdomainError
 from offdomain.files import write_text
 from offdomain.models import folders
 
-_NETWORK_ERRORS = (errors.OfflineModeIsEnabled, errors.HTTPError)  # type: ignore[attr-defined]
+_NETWORK_ERRORS = (errors.OfflineModeIsEnabled, httpx.HTTPError)
 
 
 def cached_file(repository: str, revision: str | None, name: str) -> Path | None:
@@ -65,7 +66,7 @@ class _NoBar(tqdm):
 def _explained(repository: str, revision: str | None) -> Iterator[None]:
     model = f'Model "{repository}"'
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     try:
         yield
     except errors.GatedRepoError as error:
