@@ -70,7 +70,7 @@ class World:
             logits = shared + own + shifts + SEED_NOISE * random.normal(size=(len(shifts), self.rows))
             models[f"model {model}"] = Fits(tuple(range(len(shifts))), logits, deterministic=fixed)
         # The name fixes the draws of seeds, which should differ between studies.
-        return Scenario(str(random.random()), "target", "base", labels, units, models)
+        return Scenario(str(random.random()), "target", "base", units, labels, units, models)
 
     def true_gain(self, random, fits=4000):
         gains = []

@@ -22,7 +22,7 @@ def corpus_of(name, texts, labels, split=""):
     rows = pd.DataFrame(
         {"id": [f"{name}:{n + 1}" for n in range(len(texts))], "raw_text": texts}, dtype="str"
     )
-    rows = rows.assign(label=np.array(labels, dtype="int8"), split=split, group="")
+    rows = rows.assign(label=np.array(labels, dtype="int8"), split=split, group="", by="")
     return Corpus(name, rows, pd.DataFrame({"id": [], "reason": []}, dtype="str"), {})
 
 

@@ -73,7 +73,7 @@ class Study:
         from offdomain.stages.planning import lay_out_grid
 
         with self._project.store.exclusive():
-            return make_plan(lay_out_grid(self._project).fits, self._project.store)
+            return make_plan(lay_out_grid(self._project).all_fits, self._project.store)
 
     def train(self, *, ray_address: str | None = None, workers: int | None = None) -> "Training":
         """Run the pending fits, at most `workers` at once, and register each source's champion."""
@@ -99,4 +99,4 @@ class Study:
         from offdomain.stages.planning import lay_out_grid
 
         with self._project.store.exclusive():
-            return prune(lay_out_grid(self._project).fits, self._project.store)
+            return prune(lay_out_grid(self._project).all_fits, self._project.store)

@@ -29,7 +29,7 @@ def filler(count, seed="filler", split=""):
 def corpus(name, rows, unlabelled=()):
     table = pd.DataFrame(rows, columns=["raw_text", "label", "split", "group"]).astype({"label": "int8"})
     table["id"] = [f"{name}:{n + 1}" for n in range(len(rows))]
-    return Corpus(name, table, pd.DataFrame(unlabelled, columns=["id", "reason"]), {})
+    return Corpus(name, table.assign(by=""), pd.DataFrame(unlabelled, columns=["id", "reason"]), {})
 
 
 def prepare(*corpora, sources=None):

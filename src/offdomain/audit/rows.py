@@ -86,7 +86,7 @@ def prepare_rows(
         for record in corpus.unlabelled.itertuples()
     ]
     return Prepared(
-        rows=table[["id", "corpus", "split", "label", "text", "raw_text", "group"]],
+        rows=table[["id", "corpus", "split", "label", "text", "raw_text", "group", "by"]],
         dropped=pd.DataFrame(records, columns=list(_DROPPED)).astype(_DROPPED),
         overlap=overlap,
         read=read[["id", "corpus", "label", "raw_text", "text"]].take([row.position for row in sorted(rows)]),

@@ -12,7 +12,7 @@ class Corpus:
     rows: pd.DataFrame
     """One row per record with a class, in file order, empty texts included: `id` (`<name>:<n>`, n counting
     records from 1), `raw_text`, `label` (int8, 1 = positive), `split` (the official train, validation or
-    test, else "") and `group` ("" for none)."""
+    test, else ""), `group` and `by` ("" for none)."""
     unlabelled: pd.DataFrame
     """`id` and `reason` of each record that has no class. Rows read = `rows` + `unlabelled`."""
     provenance: dict[str, Any]

@@ -113,7 +113,7 @@ def _settings(spec: CorpusSpec) -> dict[str, Any]:
 def _wanted(spec: CorpusSpec, part: Part) -> Wanted:
     label = None if part.side else spec.label
     split = None if part.split or spec.official_splits is False else spec.split
-    columns = dict.fromkeys(filter(None, (*(spec.text or ()), label, spec.group, split)))
+    columns = dict.fromkeys(filter(None, (*(spec.text or ()), label, spec.group, spec.by, split)))
     return Wanted(
         list(columns), others=False, names=spec.columns or (), sheet=spec.sheet, encoding=spec.encoding
     )

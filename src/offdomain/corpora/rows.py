@@ -87,7 +87,7 @@ def rows_of(name: str, pieces: Sequence[Piece], spec: CorpusSpec) -> tuple[pd.Da
             )
         records["split"] = splits
 
-    rows = records.loc[has_class, ["id", "raw_text", "label", "split", "group"]].reset_index(drop=True)
+    rows = records.loc[has_class, ["id", "raw_text", "label", "split", "group", "by"]].reset_index(drop=True)
     rest = records[~has_class]
     reasons = np.where(rest["label"] == BLANK, "no label", "dropped label")
     unlabelled = pd.DataFrame({"id": rest["id"].to_numpy(), "reason": reasons}, dtype="str")
@@ -110,6 +110,7 @@ def _records(piece: Piece, spec: CorpusSpec) -> pd.DataFrame:
             "side": piece.side,
             "split": piece.split or piece.column(spec.split),
             "group": fold_column(piece.column(spec.group)),
+            "by": fold_column(piece.column(spec.by)),
         }
     )
 

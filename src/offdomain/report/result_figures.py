@@ -14,8 +14,8 @@ from matplotlib.ticker import PercentFormatter
 
 from offdomain.report.figures import GREY, PALETTE, panels
 from offdomain.report.result_tables import brief_names
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import scenario_name
+from offdomain.spec.schema import BASE
 
 # One fewer than the colours in use, so that the pairs of colour and shape do not repeat soon.
 MARKERS = "osD^vP"

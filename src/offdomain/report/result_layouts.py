@@ -13,11 +13,14 @@ SPREAD = (
     "Means over seeds, ± their standard deviation; rows are not resampled. A deterministic model counts as "
     "one seed, and has no deviation."
 )
+RATES = f"{DRAWN} They are never narrower than Wilson's interval."
 MEANS = "Means over seeds; nothing is resampled."
 LEADING = "Averaged over the encoders, or over all models where there is none."
 RULES = "Majority and biased coin read no text, and are told the true share of {positive} rows."
 
 MEASURE_NAMES = {
+    "macro_f1": "Macro-F1",
+    "error_rate": "Error rate",
     "ece": "ECE",
     "ece_10": "ECE, 10 bins",
     "ece_20": "ECE, 20 bins",
@@ -220,6 +223,49 @@ LAYOUTS = {
         {**WHO, "pairs": "Pairs", "base_macro_f1": "Macro-F1, base", "macro_f1": "Macro-F1, ablated"}
         | {"difference": "Change", "verdict": "Verdict", "p": "p"},
         intervals={"difference": ""},
+    ),
+    "crossed_ablations": Layout(
+        "Where one ablation makes the changes of two others, each change's effect: the mean of making it first "
+        "and second, so that the two sum to the whole. The share is empty where the whole may be zero. "
+        f"{DRAWN}",
+        {**WHO, "metric": "Metric", "change": "Ablation", "difference": "Effect", "verdict": "Verdict"}
+        | {"whole": "Both together", "share": "Share"},
+        {"share": ".0%"},
+        {"difference": ""},
+    ),
+    "opinion_filter": Layout(
+        "The training rows that the filter calls opinion, and its own score on held-out rows of its corpus. "
+        "Nothing is resampled.",
+        {"source": "Source", "training_rows": "n, training", "dropped": "Dropped"}
+        | {"dropped_of_positive": "Of {positive} rows", "dropped_of_negative": "Of {negative} rows"}
+        | {"filter": "Filter", "filter_macro_f1": "Its Macro-F1", "filter_test_rows": "n, its test"},
+        {"dropped_of_positive": ".1%", "dropped_of_negative": ".1%"},
+    ),
+    "two_step": Layout(
+        "Training without opinion (two steps) against training on all rows, and against dropping as many rows "
+        f"of each class at random. Paired by seed, on the same test rows. {DRAWN}",
+        {**WHO, "metric": "Metric", "two_step": "Two steps", "against": "Against", "other": "Its score"}
+        | {"difference": "Difference", "verdict": "Two steps are"},
+        intervals={"difference": ""},
+    ),
+    "one_class": Layout(
+        f"Targets of one class have an error rate and nothing else. {RATES} The change is an ablation's from "
+        "the base, paired by seed.",
+        {**WHO, "true_class": "All rows are", "seeds": "Seeds", "error_rate": "Error rate"}
+        | {"difference": "Change"},
+        {"error_rate": ".1%", "difference": "+.1%"},
+        {"difference": ""},
+    ),
+    "errors_by_category": Layout(
+        f"Error rates within each value of a corpus's metadata column. {RATES}",
+        {"scenario": "Source → target", "model": "Model", "category": "Value", "n": "n"}
+        | {"error_rate": "Error rate"},
+        {"error_rate": ".1%"},
+    ),
+    "confident_errors": Layout(
+        "Each model's surest errors on the targets of one class, by its mean logit over seeds, with the start "
+        "of the cleaned text. Nothing is resampled.",
+        {**WHO, "id": "Row", "probability": "P({positive})", "text": "Text"},
     ),
     "summary": Layout(
         f"Further metrics of every model, ablations included. FPR is the false-positive rate. {MEANS}",

@@ -12,8 +12,8 @@ from offdomain.report import page
 from offdomain.report.page import NO_VALUE, cell_text
 from offdomain.report.result_layouts import LAYOUTS, MEASURE_NAMES, PAIR, Layout
 from offdomain.results.comparisons import CANNOT_TELL
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import scenario_name
+from offdomain.spec.schema import BASE
 
 P_VALUES = ("p", "p_holm", "q")
 ROW_NAMES = ("scenario", "n", "source_n")
@@ -74,7 +74,7 @@ def _with_names(frame: pd.DataFrame, summary: pd.DataFrame, classes: Mapping[str
             f"{model} ({count} {outcome})" if count else model
             for model, count in zip(frame["model"], frame[outcome].fillna(0), strict=True)
         ]
-    for column, names in (("measure", MEASURE_NAMES), ("true_class", classes)):
+    for column, names in (("measure", MEASURE_NAMES), ("metric", MEASURE_NAMES), ("true_class", classes)):
         if column in frame:
             frame[column] = frame[column].map(names)
     return frame

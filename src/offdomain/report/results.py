@@ -18,13 +18,15 @@ from offdomain.report import latex
 from offdomain.report.figures import chart
 from offdomain.report.methods import methods_paragraph
 from offdomain.report.page import Block, Callout, Chart, Details, Section, Table, render_page
+from offdomain.report.probe_sections import probe_blocks
 from offdomain.report.result_figures import Drawing, Figures
 from offdomain.report.result_layouts import DRAWN, LAYOUTS
 from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
-from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.evidence import Evidence
 from offdomain.results.scenarios import is_in_domain, scenario_name, with_groups
+from offdomain.spec.schema import BASE
 from offdomain.spreadsheet import write_csv
 
 MANIFEST = ".written.json"
@@ -61,7 +63,11 @@ def write_report(
     classes: tuple[str, str] = ("real", "fake"),
 ) -> None:
     """`classes` names the negative and the positive class."""
-    tables = {name: shown(name, results.tables, classes) for name in LAYOUTS if name in results.tables}
+    probes = probe_blocks(results.tables, classes)
+    tables: dict[str, Table] = {
+        name: shown(name, results.tables, classes) for name in LAYOUTS if name in results.tables
+    }
+    tables |= {name: b for blocks in probes.values() for name, b in blocks.items() if isinstance(b, Table)}
     methods = methods_paragraph(results, lock, classes[1])
     charts: dict[str, Chart] = {}
     writers: Writers = {}
@@ -83,7 +89,9 @@ def write_report(
         "other_target_predictions.parquet": evidence.other_target_rows,
     }
     writers |= {name: partial(_write_parquet, rows) for name, rows in stored.items() if rows is not None}
-    page = render_page(title, _sections(results, {**tables, **charts}, methods, classes), _lead(classes))
+    page = render_page(
+        title, _sections(results, {**tables, **charts}, probes, methods, classes), _lead(classes)
+    )
     _replace_files(folder / "results", writers, evidence.origin)
     write_text(folder / "report.html", page)
 
@@ -186,24 +194,12 @@ def _comparisons(results: Results, classes: tuple[str, str]) -> list[Block]:
     return [note, first, *(Details("In domain", [table]) for table in rest)]
 
 
-def _one_class(results: Results) -> list[Block]:
-    summary = results.tables["summary"]
-    rows = summary[summary["positive_share"].isin((0, 1)) & (summary["ablation"] == BASE)]
-    headings = {
-        "source": "Source",
-        "target": "Target",
-        "n": "n",
-        "model": "Model",
-        "error_rate_mean": "Error rate",
-    }
-    caption = (
-        "Targets of one class have an error rate and nothing else. Means over seeds; nothing is resampled."
-    )
-    return [Table(caption, rows, headings, {"error_rate_mean": ".1%"})] if len(rows) else []
-
-
 def _sections(
-    results: Results, made: Mapping[str, Block], methods: str, classes: tuple[str, str]
+    results: Results,
+    made: Mapping[str, Block],
+    probes: Mapping[str, Mapping[str, Block]],
+    methods: str,
+    classes: tuple[str, str],
 ) -> list[Section]:
     def have(*names: str) -> list[Block]:
         blocks = (made.get(name) for name in names)
@@ -218,12 +214,15 @@ def _sections(
         "Which model is better": [*_comparisons(results, classes), *have("reversals")],
         "Performance": [
             *have("in_domain", "transfer"),
-            *_one_class(results),
             *have(
                 "degradation", "figure_performance", "figure_auroc_against_macro_f1", "figure_predicted_share"
             ),
             *folded("Scores on whole targets", "whole_target"),
             *folded("Further metrics", "summary"),
+        ],
+        "Error rates": [
+            *have("one_class", "errors_by_category"),
+            *folded("The most confident errors", "confident_errors"),
         ],
         "Calibration": [
             *have("calibration", "figure_reliability"),
@@ -236,7 +235,9 @@ def _sections(
             *folded("The most changed terms", "associations"),
         ],
         "Rank tests": have("friedman", "wilcoxon", "figure_mean_ranks"),
-        "Ablations": have("ablations"),
+        "Ablations": have("ablations", "crossed_ablations"),
+        "Opinion filter": have("opinion_filter", "two_step"),
+        **{title: list(blocks.values()) for title, blocks in probes.items()},
         "Left out": [Callout(reason) for reason in results.left_out],
         "Methods": [methods, *folded("Every fit", "fits")],
     }

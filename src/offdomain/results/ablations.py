@@ -9,9 +9,9 @@ from offdomain.analysis.metrics import Array
 from offdomain.analysis.rank_tests import wilcoxon
 from offdomain.results.bootstrap import Chosen, Measured, shared_seeds
 from offdomain.results.comparisons import judged, resampled
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import CELL, Record, Scenario
 from offdomain.results.transfer import mean_and_sd
+from offdomain.spec.schema import BASE
 
 TOGETHER = "(together)"
 """The `model` of the row that averages the leading models."""

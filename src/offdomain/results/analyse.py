@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from offdomain.analysis.resampling import can_resample
-from offdomain.results import comparisons, confidence, domains, performance, transfer
+from offdomain.results import comparisons, confidence, contrasts, domains, errors, performance, transfer
 from offdomain.results.ablations import ablations_table
 from offdomain.results.bootstrap import Direction, Measured, directions_of, measure, shared_seeds
-from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.evidence import Evidence
 from offdomain.results.scenarios import Scenario, listed, scenarios_of
+from offdomain.spec.schema import BASE
 
 ALWAYS = ("scores", "summary", "thresholds", "diagnoses")
 
@@ -28,6 +29,8 @@ def analyse(evidence: Evidence) -> Results:
     scenarios = scenarios_of(evidence.predictions, evidence)
     base = [scenario for scenario in scenarios if scenario.ablation == BASE]
     measured = [measure(scenario) for scenario in scenarios if scenario.two_classes]
+    one_class = [scenario for scenario in scenarios if not scenario.two_classes]
+    rates = [errors.measure_errors(scenario) for scenario in one_class]
     base_measured = [m for m in measured if m.scenario.ablation == BASE]
     directions, base_directions = directions_of(measured), directions_of(base_measured)
     blocks = _without_repeated_rows(base_measured)
@@ -55,6 +58,12 @@ def analyse(evidence: Evidence) -> Results:
         "reversals": comparisons.reversals_table(compared),
         **ranks,
         "ablations": ablations_table(measured, scores),
+        "one_class": errors.one_class_table(rates),
+        "errors_by_category": errors.by_category_table(scenarios, evidence.rows),
+        "confident_errors": errors.confident_errors_table(one_class, evidence.rows),
+        "crossed_ablations": contrasts.crossed_table([*measured, *rates], evidence.changes),
+        "two_step": contrasts.two_step_table([*measured, *rates], evidence.changes),
+        "opinion_filter": pd.DataFrame(evidence.screening),
         "fits": _fits_table(evidence),
     }
     tables["diagnoses"], tables["model_diagnoses"] = transfer.diagnosis_tables(scenarios, directions)

@@ -10,8 +10,8 @@ from offdomain.analysis.estimate import Estimate, effective_units
 from offdomain.analysis.metrics import Array
 from offdomain.analysis.resampling import Resamples, can_resample, generator, halves
 from offdomain.analysis.thresholds import REPEATS, crossfit, decisions, ranking
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import Scenario
+from offdomain.spec.schema import BASE
 
 Seeds = tuple[int, ...]
 Chosen = dict[str, Seeds]

@@ -10,8 +10,8 @@ from offdomain.analysis.estimate import ALPHA, Interval
 from offdomain.analysis.metrics import Array
 from offdomain.analysis.rank_tests import DIGITS, block_ranks, friedman, holm, rank_biserial, wilcoxon
 from offdomain.results.bootstrap import Measured
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import Record, Scenario, listed
+from offdomain.spec.schema import BASE
 
 CANNOT_TELL = "cannot tell"
 Missing = dict[tuple[str, str, str], list[int]]

@@ -12,9 +12,9 @@ from offdomain.analysis.metrics import macro_f1
 from offdomain.analysis.rank_tests import spearman
 from offdomain.analysis.thresholds import compensate
 from offdomain.results.bootstrap import Direction
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import Record, Scenario
 from offdomain.results.transfer import bounds
+from offdomain.spec.schema import BASE
 
 STRATA = {
     "below -0.10": -0.1,

@@ -13,8 +13,9 @@ from offdomain.analysis.resampling import can_resample, generator, halves
 from offdomain.audit.tokens import tokenize
 from offdomain.results.bootstrap import Direction
 from offdomain.results.confidence import training_priors
-from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.evidence import Evidence
 from offdomain.results.scenarios import Record, Scenario, scenario_name, units_of
+from offdomain.spec.schema import BASE
 
 CLASSES = ("negative", "positive")
 ROWS_PER_CLASS = 1000

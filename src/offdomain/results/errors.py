@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from offdomain.analysis.estimate import Interval, effective_units
+from offdomain.analysis.estimate import effective_units
 from offdomain.analysis.metrics import Array, ratio
 from offdomain.analysis.proportions import at_least_wilson
 from offdomain.analysis.resampling import DRAWS, Resamples, generator
 from offdomain.results.bootstrap import Measured, shared_seeds
 from offdomain.results.comparisons import judged
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import Record, Scenario
+from offdomain.spec.schema import BASE
 
 ERROR_RATE = "error_rate"
 MOST_CATEGORIES = 30
@@ -45,8 +45,10 @@ def one_class_table(measured: Sequence[Measured]) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def by_category_table(scenarios: Sequence[Scenario], rows: pd.DataFrame) -> pd.DataFrame:
+def by_category_table(scenarios: Sequence[Scenario], rows: pd.DataFrame | None) -> pd.DataFrame:
     """Error rates within each value of a corpus's `by` column, the largest first."""
+    if rows is None or "by" not in rows or (rows["by"] == "").all():
+        return pd.DataFrame()
     categories = rows.set_index("id")["by"]
     records = []
     for scenario in scenarios:
@@ -113,7 +115,7 @@ def _measure_parts(scenario: Scenario, parts: Array) -> list[Measured]:
 
 def _rate(measured: Measured, model: str, n: int, **more: object) -> Record:
     scenario = measured.scenario
-    interval: Interval = at_least_wilson(measured.estimate(model, ERROR_RATE).interval(), measured.units)
+    interval = at_least_wilson(measured.estimate(model, ERROR_RATE).interval(), measured.units)
     return scenario.record(
         model=model,
         ablation=scenario.ablation,

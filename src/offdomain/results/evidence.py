@@ -1,12 +1,11 @@
 """Everything that an evaluation may look at."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-
-BASE = "base"
-"""The `ablation` of a fit that belongs to no ablation."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,11 @@ class Evidence:
     validation: pd.DataFrame | None = None
     """The source's validation rows: source, model, ablation, seed, id, label, logit."""
     rows: pd.DataFrame | None = None
-    """The audited rows: id, corpus, split, label, text, group ("" for none)."""
+    """The audited rows: id, corpus, split, label, text, group and by ("" for none)."""
+    changes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """What each ablation sets."""
+    screening: pd.DataFrame | None = None
+    """What the opinion filter dropped, as `grid.screening` describes it."""
     origin: Path | None = None
     """The user's file that the predictions came from, which the report must not overwrite."""
     notes: tuple[str, ...] = ()

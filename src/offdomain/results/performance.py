@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from offdomain.analysis.scores import COLUMNS, no_skill, score
-from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.evidence import Evidence
 from offdomain.results.scenarios import CELL, SCENARIO, Record, Scenario, is_in_domain, scenarios_of
+from offdomain.spec.schema import BASE
 
 COUNTS = ("n", "tp", "fp", "tn", "fn")
 AVERAGED = tuple(column for column in COLUMNS if column not in (*COUNTS, "positive_share"))

@@ -14,8 +14,9 @@ from offdomain.corpora.cells import as_text
 from offdomain.corpora.header import Wanted, excerpt, fold_name, name_columns
 from offdomain.corpora.table import read_table
 from offdomain.errors import OffdomainError
-from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.evidence import Evidence
 from offdomain.results.scenarios import CELL, SCENARIO, listed, scenario_name
+from offdomain.spec.schema import BASE
 
 REQUIRED = ("source", "target", "model", "id", "label")
 OPTIONAL = ("logit", "probability", "seed", "ablation", "group")

@@ -10,7 +10,8 @@ import pandas as pd
 from offdomain.analysis.metrics import Array, has_both_classes
 from offdomain.analysis.scores import are_verdicts
 from offdomain.errors import OffdomainError
-from offdomain.results.evidence import BASE, Evidence
+from offdomain.results.evidence import Evidence
+from offdomain.spec.schema import BASE
 
 SCENARIO = ["source", "target", "ablation"]
 CELL = ["source", "target", "model", "ablation"]
@@ -43,6 +44,7 @@ class Scenario:
     source: str
     target: str
     ablation: str
+    ids: Array
     labels: Array
     units: Array
     """For each row, the number of its group; a row without a group is a unit of its own."""
@@ -163,7 +165,7 @@ def _scenario(key: tuple[str, str, str], frame: pd.DataFrame, evidence: Evidence
     units = np.arange(len(ids))
     if "group" in frame:
         units = units_of(frame["group"].iloc[np.unique(places, return_index=True)[1]])
-    return Scenario(*key, labels, units, models)
+    return Scenario(*key, np.asarray(ids), labels, units, models)
 
 
 def units_of(groups: pd.Series) -> Array:

@@ -12,8 +12,8 @@ from offdomain.analysis.metrics import Array, ratio
 from offdomain.analysis.rank_tests import holm, wilcoxon
 from offdomain.analysis.thresholds import decompose
 from offdomain.results.bootstrap import Chosen, Direction, Seeds
-from offdomain.results.evidence import BASE
 from offdomain.results.scenarios import SCENARIO, Record, Scenario, listed
+from offdomain.spec.schema import BASE
 
 PARTS = ("source_threshold", "prior", "discrimination", "target_threshold")
 THRESHOLDS = [

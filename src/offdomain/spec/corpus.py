@@ -70,6 +70,8 @@ class CorpusSpec(Section):
     """Label values whose rows are left out, and listed as dropped."""
     group: str | None = None
     """A column whose equal values must share a split."""
+    by: str | None = None
+    """A column, such as the section or the publisher, by which the report breaks down error rates."""
     split: str | None = None
     """A column that holds each row's official split."""
     official_splits: bool | None = None

@@ -9,6 +9,7 @@ import offdomain
 from offdomain.errors import OffdomainError
 from offdomain.files import digest_of
 from offdomain.grid.collect import describe_fits, target_logits, validation_logits
+from offdomain.grid.screening import describe_screening
 from offdomain.grid.work import state_of
 from offdomain.report.results import write_report
 from offdomain.report.terminal import transfer_matrix
@@ -29,10 +30,10 @@ def evaluate_study(project: Project, workers: Workers) -> Results:
     store = project.store
     grid = lay_out_grid(project)
     fits = grid.fits
-    if missing := [fit.name for fit in fits if state_of(fit, store) != "done"]:
+    if missing := [fit.name for fit in grid.all_fits if state_of(fit, store) != "done"]:
         more = [f"and {len(missing) - NAMED_AT_MOST} more"] if len(missing) > NAMED_AT_MOST else []
         raise OffdomainError(
-            f"{len(missing)} of {len(fits)} fits are not finished for the present data and settings:\n  "
+            f"{len(missing)} of {len(grid.all_fits)} fits are not finished for the present data and settings:\n  "
             + "\n  ".join(missing[:NAMED_AT_MOST] + more)
             + "\nRun `offdomain train` first."
         )
@@ -47,6 +48,8 @@ def evaluate_study(project: Project, workers: Workers) -> Results:
         fits=describe_fits(fits, store),
         validation=_joined(frame for fit in fits for frame in validation_logits(fit, store)),
         rows=grid.rows.rows.drop(columns="raw_text"),
+        changes={name: ablation.changes for name, ablation in project.spec.all_ablations.items()},
+        screening=describe_screening(grid.opinion_filter, store) if grid.opinion_filter else None,
     )
     records = [store.finished(fit.key) for fit in fits]
     # The versions that trained the fits, which need not be the ones installed now.

@@ -16,13 +16,13 @@ from mlflow.types import ColSpec, Schema
 from offdomain.checkpoint import MANIFEST, Checkpoint
 from offdomain.errors import OffdomainError, UnfinishedError
 from offdomain.host import PACKAGE
+from offdomain.models.families import FAMILIES
 from offdomain.tracking.connection import FAILURES, recording, tracking_uri, without_password
 from offdomain.tracking.experiment import Experiment
 
 ALIAS = "champion"
 DIGEST_TAG = "checkpoint_digest"
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "safetensors", "scikit-learn", "scipy")
-ENCODER_REQUIREMENTS = ("accelerate", "tokenizers", "torch", "transformers")
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "scikit-learn", "scipy")
 # No input schema: a named one refuses a list of texts, and an unnamed one would silently classify the first
 # column of a table, which may be its ids. The checkpoint checks its input itself.
 SIGNATURE = ModelSignature(
@@ -82,7 +82,7 @@ def _download(model_uri: str, uri: str, folder: Path) -> Path:
 
 def _add_version(experiment: Experiment, name: str, checkpoint: Checkpoint, run_id: str) -> ModelVersion:
     client, manifest = experiment.client, checkpoint.manifest
-    needed = REQUIREMENTS + (ENCODER_REQUIREMENTS if manifest.family == "encoder" else ())
+    needed = sorted({*REQUIREMENTS}.union(*(FAMILIES[family].requirements for family in manifest.families)))
     artifact = f"model-{manifest.digest[:8]}"
     # MLflow asks for an input example, and would load the model once more to try it.
     with (
