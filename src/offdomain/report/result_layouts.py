@@ -225,9 +225,9 @@ LAYOUTS = {
         intervals={"difference": ""},
     ),
     "crossed_ablations": Layout(
-        "Where one ablation makes the changes of two others, each change's effect: the mean of making it first "
-        "and second, so that the two sum to the whole. The share is empty where the whole may be zero. "
-        f"{DRAWN}",
+        "Where one ablation makes the changes of two others, each change's effect: the mean of making it "
+        "first and second, so that the two sum to the whole. The share is empty where the whole may be "
+        f"zero. {DRAWN}",
         {**WHO, "metric": "Metric", "change": "Ablation", "difference": "Effect", "verdict": "Verdict"}
         | {"whole": "Both together", "share": "Share"},
         {"share": ".0%"},
@@ -242,8 +242,8 @@ LAYOUTS = {
         {"dropped_of_positive": ".1%", "dropped_of_negative": ".1%"},
     ),
     "two_step": Layout(
-        "Training without opinion (two steps) against training on all rows, and against dropping as many rows "
-        f"of each class at random. Paired by seed, on the same test rows. {DRAWN}",
+        "Training without opinion (two steps) against training on all rows, and against dropping as many "
+        f"rows of each class at random. Paired by seed, on the same test rows. {DRAWN}",
         {**WHO, "metric": "Metric", "two_step": "Two steps", "against": "Against", "other": "Its score"}
         | {"difference": "Difference", "verdict": "Two steps are"},
         intervals={"difference": ""},
@@ -263,8 +263,8 @@ LAYOUTS = {
         {"error_rate": ".1%"},
     ),
     "confident_errors": Layout(
-        "Each model's surest errors on the targets of one class, by its mean logit over seeds, with the start "
-        "of the cleaned text. Nothing is resampled.",
+        "Each model's surest errors on the targets of one class, by its mean logit over seeds, with the "
+        "start of the cleaned text. Nothing is resampled.",
         {**WHO, "id": "Row", "probability": "P({positive})", "text": "Text"},
     ),
     "summary": Layout(
