@@ -19,7 +19,7 @@ def ask(case: Case, options: Attribution) -> Iterator[Question | Omission]:
     for target, rows in case.targets.items():
         wrong = (rows["logit"] > 0) != rows["label"]
         if not wrong.any():
-            yield Omission("it explains errors, and there are none", target)
+            yield Omission("finds no error to explain in", target)
         errors = first(rows, wrong, options.rows)
         # A question for each text, so that a pooled target shares them with its members.
         for at in range(len(errors)):

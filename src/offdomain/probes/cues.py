@@ -49,7 +49,8 @@ def neutral_words(training: RowSet) -> list[str]:
         [np.bincount(tokens.ids[side], minlength=len(tokens.vocabulary)) for side in (~positive, positive)]
     )
     rates = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
-    is_word = np.array([token[0].isalpha() for token in tokens.vocabulary], dtype=bool)
+    # A name can be evenly spread in the source, and still be no neutral thing to say.
+    is_word = np.array([word[0].isalpha() and word == word.lower() for word in tokens.vocabulary], dtype=bool)
     by_frequency = np.argsort(-counts.sum(axis=0), kind="stable")
     frequent = by_frequency[is_word[by_frequency]][:FREQUENT_WORDS]
     skew = np.abs(np.log(rates[1] / rates[0]))[frequent]

@@ -12,7 +12,8 @@ from offdomain.results.scenarios import units_of
 
 
 def columns(name: str, interval: Interval) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+    low, high = np.round(interval[1:], 12)
+    return {name: interval.value, f"{name}_low": low, f"{name}_high": high}
 
 
 class Sample:

@@ -29,6 +29,7 @@ class Question:
 @dataclass(frozen=True)
 class Omission:
     reason: str
+    """What follows the probe's name in a sentence."""
     target: str
 
 

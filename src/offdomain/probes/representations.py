@@ -28,12 +28,12 @@ def ask(case: Case, options: Scope) -> Iterator[Question | Omission]:
     home = pd.concat([case.targets[source], case.validation], ignore_index=True)
     outside = {name: rows for name, rows in case.targets.items() if name not in (source, *members(source))}
     if not outside:
-        yield Omission("it needs a target outside the source", source)
+        yield Omission("needs a target outside the source, which these lack", source)
     for target, rows in outside.items():
         for label in np.unique(rows["label"]):
             own, other = (_independent(side, label, options.rows) for side in (home, rows))
             if min(len(own), len(other)) < LEAST_ROWS:
-                reason = f"it needs {LEAST_ROWS} rows of a class in both domains"
+                reason = f"needs {LEAST_ROWS} rows of a class in both domains, which these lack"
                 yield Omission(reason, f"{target}, {CLASSES[label]} class")
                 continue
             both = pd.concat([own.assign(is_target=False), other.assign(is_target=True)], ignore_index=True)

@@ -76,7 +76,7 @@ class Survey:
         """The tables by file stem, and what is left out. A fit's probe is there whole or not at all."""
         lacking = {(a.probe, a.fit.name): a for a in self._asked if len(a.rows) and not self._has(a.key)}
         for asked in lacking.values():
-            reason = "it failed on these fits" if asked.subject in self._holders else "these fits are pruned"
+            reason = "failed on" if asked.subject in self._holders else "lacks the pruned weights of"
             self._omit(asked.probe, reason, asked.fit.name)
         answers = defaultdict(list)
         for asked in self._asked:
@@ -98,9 +98,9 @@ class Survey:
             if place in chosen or not (scope.ablations or fit.ablation == BASE):
                 continue
             if PROBES[name].needs_encoder and fit.model.family != ENCODER:
-                self._omit(name, "it needs an encoder, which these models are not", fit.model.name)
+                self._omit(name, "needs an encoder, which these are not", fit.model.name)
             elif self._store.finished(fit.key).outcome == "diverged":
-                self._omit(name, "these fits diverged", fit.name)
+                self._omit(name, "cannot serve these diverged fits", fit.name)
             else:
                 chosen[place] = fit
         return list(chosen.values())
@@ -121,7 +121,7 @@ class Survey:
         return answer_file(self._store, key).exists()
 
     def _omit(self, probe: str, reason: str, name: str) -> None:
-        self._omitted[f"The {probe} probe, as {reason}"].append(name)
+        self._omitted[f"The {probe} probe {reason}"].append(name)
 
 
 def _subject_key(fit: Fit, store: Store) -> str:
