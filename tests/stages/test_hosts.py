@@ -48,9 +48,10 @@ def cluster():
     nodes.shutdown()
 
 
-def test_a_cluster_of_two_nodes_runs_the_grid_on_both(tmp_path, cluster, study_encoder):
-    study = write_study(tmp_path / "study", encoder=study_encoder, train={"north": ["south"]}, seeds=[1, 2])
+def test_a_cluster_of_two_nodes_runs_the_grid_and_is_left_running(tmp_path, cluster):
+    study = write_study(tmp_path / "study", train={"north": ["south"]}, seeds=[1, 2, 3, 4])
     output = offdomain(study, "train", "--ray-address", cluster.address)
+    # Each node has one CPU.
     assert "up to 2 at a time" in output
     assert len(stored_fits(study)) == 4
     assert versions_of(client_of(study)) == [("study-north", 1)]

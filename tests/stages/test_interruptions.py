@@ -27,10 +27,12 @@ from studies import (
     stored_logits,
     versions_of,
     wait_for,
+    write_corpus,
     write_study,
 )
 
 SEEDS = list(range(8))
+BASELINE_FITS = 12
 SLOW_BUDGET = BUDGET | {"epochs": 12, "patience": 12, "batch_size": 8}
 
 
@@ -38,6 +40,13 @@ def slow_study(folder, encoder):
     """Its fits last long enough to be interrupted."""
     settings = {"models": [str(encoder)], "train": {"north": ["south"]}, "budget": SLOW_BUDGET}
     return write_study(folder / "study", seeds=SEEDS, **settings)
+
+
+def baseline_study(folder):
+    """Enough quick fits to be interrupted between two, without the seconds that importing torch takes."""
+    study = write_study(folder / "study", train={"north": ["south"]}, seeds=list(range(BASELINE_FITS)))
+    write_corpus(study / "north.csv", "north", rows=2000)
+    return study
 
 
 def after_another_fit(study):
@@ -150,9 +159,8 @@ def fill(disk, leaving=0):
             file.write(bytes(1 << 20))
 
 
-def test_too_little_disk_is_refused_and_a_disk_that_fills_loses_nothing(tmp_path, small_disk, study_encoder):
-    study = slow_study(tmp_path, study_encoder)
-    edit_study(study, seeds=SEEDS[:6])
+def test_too_little_disk_is_refused_and_a_disk_that_fills_loses_nothing(tmp_path, small_disk):
+    study = baseline_study(tmp_path)
     fill(small_disk, leaving=20_000_000)
     assert "MB of disk" in offdomain(study, "train", status=2)
     (small_disk / "ballast").unlink()
@@ -165,7 +173,7 @@ def test_too_little_disk_is_refused_and_a_disk_that_fills_loses_nothing(tmp_path
     (small_disk / "ballast").unlink()
     offdomain(study, "train")
     assert stored_fits(study).items() >= kept.items()
-    assert_logged_once(client_of(study), study, 6)
+    assert_logged_once(client_of(study), study, BASELINE_FITS)
 
 
 @contextmanager
@@ -186,9 +194,8 @@ def mlflow_server(folder, port):
         server.wait()
 
 
-def test_a_remote_mlflow_server_that_goes_away_is_filled_when_it_returns(tmp_path, study_encoder):
-    study = slow_study(tmp_path, study_encoder)
-    edit_study(study, seeds=SEEDS[:4])
+def test_a_remote_mlflow_server_that_goes_away_is_filled_when_it_returns(tmp_path):
+    study = baseline_study(tmp_path)
     (tmp_path / "server").mkdir()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -198,9 +205,9 @@ def test_a_remote_mlflow_server_that_goes_away_is_filled_when_it_returns(tmp_pat
         after_another_fit(study)
     assert "The same command records what is missing" in finish(driver, 1)
     kept = stored_fits(study)
-    assert len(kept) == 4
+    assert len(kept) == BASELINE_FITS
     with mlflow_server(tmp_path / "server", port):
         assert "0 trained now" in offdomain(study, "train", MLFLOW_TRACKING_URI=uri)
-        assert_logged_once(MlflowClient(uri), study, 4)
+        assert_logged_once(MlflowClient(uri), study, BASELINE_FITS)
     assert stored_fits(study) == kept
     assert not (tmp_path / "mlflow.db").exists()

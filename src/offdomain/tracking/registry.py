@@ -87,7 +87,7 @@ def _add_version(experiment: Experiment, name: str, checkpoint: Checkpoint, run_
     # MLflow asks for an input example, and would load the model once more to try it.
     with (
         tempfile.TemporaryDirectory() as folder,
-        warnings.catch_warnings(action="ignore", category=UserWarning),
+        warnings.catch_warnings(record=True),
     ):
         mlflow.pyfunc.save_model(
             folder,
