@@ -80,7 +80,11 @@ class Estimate:
         variances, freedoms = self._variances(draws)
         stretch = 1.0
         if draws.var() > 0:
-            wanted = _student(variances, freedoms, ALPHA) * np.sqrt(variances.sum())
+            # Pooled degrees of freedom alone are too hopeful of seeds that agree by luck. The floor spares
+            # two seeds a t of 12.7 unless their spread outweighs that of the rows.
+            wanted = max(
+                _margin(variances, freedoms, ALPHA), _split_margin(variances, np.maximum(freedoms, 2), ALPHA)
+            )
             stretch = wanted / (ndtri(1 - ALPHA / 2) * draws.std())
         low, high = (np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2]) - self.value) * stretch
         return Interval(self.value, *_tidy(self.value + min(low, 0), self.value + max(high, 0)))
@@ -88,18 +92,11 @@ class Estimate:
     def cautious_interval(self, comparisons: int = 1) -> Interval:
         """An interval for verdicts: `comparisons` of them hold together at least 95% of the time.
 
-        Seeds and rows each get their own Student's t (Banerjee, 1961), so that seeds which agree by luck
-        cannot borrow certainty from the rows. Half a row of the rarer class allows for counts being whole.
+        Half a row of the rarer class is added, to allow for counts being whole.
         """
         if np.isnan(self.draws).any():
             return Interval(self.value, np.nan, np.nan)
-        variances, freedoms = self._variances(self.draws)
-        squares = [
-            _student(variances[part], freedoms[part], VERDICT_ALPHA / comparisons) ** 2
-            * variances[part].sum()
-            for part in (slice(1), slice(1, None))
-        ]
-        margin = np.sqrt(sum(squares)) + 0.5 / self.units
+        margin = _split_margin(*self._variances(self.draws), VERDICT_ALPHA / comparisons) + 0.5 / self.units
         return Interval(self.value, *_tidy(self.value - margin, self.value + margin))
 
     def _variances(self, draws: Array) -> tuple[Array, Array]:
@@ -119,12 +116,18 @@ def _joined(value: float, draws: Array, parts: Sequence[tuple[float, Estimate]])
     return Estimate(value, draws, deviations, min(part.units for _, part in parts))
 
 
-def _student(variances: Array, freedoms: Array, alpha: float) -> float:
-    """The two-sided critical value for a sum of variances, by Welch and Satterthwaite."""
+def _margin(variances: Array, freedoms: Array, alpha: float) -> float:
+    """Half the width of Student's interval for a sum of variances, by Welch and Satterthwaite."""
     if not variances.any():
         return 0.0
     shares = variances / variances.sum()
-    return float(stdtrit(1 / np.sum(shares**2 / freedoms), 1 - alpha / 2))
+    return float(stdtrit(1 / np.sum(shares**2 / freedoms), 1 - alpha / 2) * np.sqrt(variances.sum()))
+
+
+def _split_margin(variances: Array, freedoms: Array, alpha: float) -> float:
+    """Rows and seeds each get their own t (Banerjee, 1961), so seeds borrow no certainty from the rows."""
+    rows, seeds = (_margin(variances[part], freedoms[part], alpha) for part in (slice(1), slice(1, None)))
+    return float(np.hypot(rows, seeds))
 
 
 def _tidy(low: float, high: float) -> tuple[float, float]:
