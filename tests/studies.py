@@ -76,7 +76,7 @@ def finish(process, status=0):
     finally:
         process.kill()
     assert process.returncode == status, output
-    assert "Traceback (most recent call last)" not in output or status == 1, output
+    assert "Traceback (most recent call last)" not in output, output
     return output
 
 
@@ -128,3 +128,11 @@ def runs_of(client, study, kind="fit"):
 
 def versions_of(client):
     return sorted((version.name, int(version.version)) for version in client.search_model_versions())
+
+
+def busy_worker(process):
+    for child in descendants(process):
+        with suppress(psutil.NoSuchProcess):
+            if " ".join(child.cmdline()).startswith("ray::ImplicitFunc.train"):
+                return child
+    return None

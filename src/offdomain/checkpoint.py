@@ -115,7 +115,9 @@ class Checkpoint:
         )
         if first := self._first_step:
             verdicts[first._logits(cleaned) > first.manifest.threshold] = first.manifest.classes[1]
-        return pd.DataFrame({"prediction": verdicts, "probability": expit(logits), "logit": logits})
+        answer = pd.DataFrame({"prediction": verdicts, "probability": expit(logits), "logit": logits})
+        # pandas assigns by index, so under another the verdicts would land on the wrong rows.
+        return answer.set_axis(texts.index) if isinstance(texts, pd.DataFrame | pd.Series) else answer
 
     def _logits(self, cleaned: Sequence[str]) -> NDArray[np.float64]:
         """NaN where cleaning left nothing."""

@@ -117,3 +117,17 @@ def test_a_folder_name_that_no_model_address_can_hold_is_refused(tmp_path):
     shutil.move(write_study(tmp_path / "a"), tmp_path / "try #2")
     with pytest.raises(OffdomainError, match="Rename the folder"):
         Study.load(tmp_path / "try #2")
+
+
+def test_a_second_study_file_cannot_share_the_folder(tmp_path):
+    shutil.copy(write_study(tmp_path) / "study.yaml", tmp_path / "quick.yaml")
+    with pytest.raises(OffdomainError, match="a folder of its own"):
+        Study.load(tmp_path / "quick.yaml")
+
+
+def test_the_audit_follows_the_window(tmp_path, study_encoder):
+    write_study(tmp_path, encoder=study_encoder)
+    for window, truncated in ((4, 1), (64, 0)):
+        edit_study(tmp_path, budget={"max_tokens": window})
+        Study.load(tmp_path).plan()
+        assert set(pd.read_csv(tmp_path / "out/audit/corpora.csv")["truncated_share"]) == {truncated}

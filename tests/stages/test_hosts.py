@@ -7,7 +7,17 @@ import sys
 from unittest.mock import patch
 
 import pytest
-from studies import client_of, offdomain, stored_fits, versions_of, write_study
+from studies import (
+    busy_worker,
+    client_of,
+    finish,
+    offdomain,
+    start,
+    stored_fits,
+    versions_of,
+    wait_for,
+    write_study,
+)
 
 LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 ONLY_LOOPBACK = ("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
@@ -48,11 +58,17 @@ def cluster():
     nodes.shutdown()
 
 
-def test_a_cluster_of_two_nodes_runs_the_grid_and_is_left_running(tmp_path, cluster):
+def test_a_cluster_of_two_nodes_runs_the_grid_on_both_and_is_left_running(tmp_path, cluster):
     study = write_study(tmp_path / "study", train={"north": ["south"]}, seeds=[1, 2, 3, 4])
-    output = offdomain(study, "train", "--ray-address", cluster.address)
-    # Each node has one CPU.
-    assert "up to 2 at a time" in output
+    driver = start(study, "train", "--ray-address", cluster.address)
+    idle = [node.all_processes["raylet"][0].process for node in cluster.list_all_nodes()]
+
+    def each_has_worked():
+        idle[:] = [raylet for raylet in idle if not busy_worker(raylet)]
+        return not idle
+
+    wait_for(each_has_worked, seconds=120)
+    finish(driver)
     assert len(stored_fits(study)) == 4
     assert versions_of(client_of(study)) == [("study-north", 1)]
     assert all(node.remaining_processes_alive() for node in cluster.list_all_nodes())

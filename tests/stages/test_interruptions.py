@@ -9,12 +9,12 @@ import urllib.request
 from contextlib import contextmanager, suppress
 
 import pandas as pd
-import psutil
 import pytest
 from mlflow import MlflowClient
 from studies import (
     BUDGET,
     alive,
+    busy_worker,
     client_of,
     descendants,
     edit_study,
@@ -52,14 +52,6 @@ def baseline_study(folder):
 def after_another_fit(study):
     count = len(stored_fits(study))
     wait_for(lambda: len(stored_fits(study)) > count)
-
-
-def busy_worker(process):
-    for child in descendants(process):
-        with suppress(psutil.NoSuchProcess):
-            if " ".join(child.cmdline()).startswith("ray::ImplicitFunc.train"):
-                return child
-    return None
 
 
 def assert_logged_once(client, study, fits):

@@ -39,6 +39,7 @@ def test_the_filter_is_a_list_of_its_own_before_the_rest(study):
         ({"train": {"north": ["views"]}}, "no source or target"),
         ({"opinion_filter": {"corpus": "view"}}, 'Did you mean "views"'),
         ({"opinion_filter": {"corpus": "views", "model": {"name": "a/b", "epochs": 9}}}, "per-model"),
+        ({"ablations": {"one_step": {"text": "raw"}}}, "is taken"),
         ({"ablations": {"two_step": {"text": "raw"}}}, "is taken"),
         ({"opinion_filter": None, "ablations": {"a": {"opinions": "drop"}}}, "needs an `opinion_filter:`"),
     ],

@@ -152,6 +152,29 @@ def test_the_champion_is_chosen_by_validation_alone(study, evaluated):
     assert means[champion_tags(study)["my study-north"]["model"]] == means.max()
 
 
+def test_verdicts_keep_the_index_of_a_shuffled_table(study):
+    table = pd.DataFrame({"text": ["officials budget report", "shocking secret hoax"]}, index=[1, 0])
+    table["verdict"] = Detector.load(study / "out/champions/north").predict(table)["prediction"]
+    assert table["verdict"].tolist() == ["sound", "hoax"]
+
+
+def test_a_champion_whose_run_was_deleted_is_registered_anew(copy):
+    client = client_of(copy)
+    client.delete_run(client.get_model_version_by_alias("my study-north", "champion").run_id)
+    Study.load(copy).train()
+    version = client.get_model_version_by_alias("my study-north", "champion")
+    assert client.get_run(version.run_id).info.lifecycle_stage == "active"
+
+
+def test_runs_that_the_study_has_changed_past_are_not_current(evaluated, copy):
+    edit_study(copy, ablations={})
+    Study.load(copy).train()
+    client = client_of(copy)
+    outdated = [run for run in runs_of(client, copy) if run.data.tags["current"] == "false"]
+    assert [run.data.params["ablation"] for run in outdated] == ["unweighted"] * 2
+    assert [run.data.tags["current"] for run in runs_of(client, copy, "evaluation")] == ["false"]
+
+
 def test_an_empty_text_gets_no_verdict(study):
     answer = Detector.load(study / "out/champions/north").predict(["", None, "<p></p>", "a shocking hoax"])
     assert answer["prediction"].isna().tolist() == [True, True, True, False]
@@ -266,8 +289,7 @@ def test_prune_keeps_first_seeds_champions_and_every_result(copy):
     edit_study(copy, seeds=[2], ablations={})
     assert "to train" in Study.load(copy).plan().states
     edit_study(copy, seeds=[5])
-    with pytest.raises(OffdomainError, match="Finish the study before pruning"):
-        Study.load(copy).prune()
+    assert Study.load(copy).prune() == 0
 
 
 def test_the_lock_keeps_the_precision_that_the_fits_were_trained_in(copy):

@@ -76,9 +76,10 @@ class Job:
             spent += effort
 
     def result(self, store: Store) -> str:
-        record = store.finished(self.key)
-        if record.outcome != "trained":
-            return record.outcome
+        record = store.record(self.key)
+        # On shared storage the driver may see a worker's files late.
+        if record is None or record.outcome != "trained":
+            return record.outcome if record else "done"
         return f"validation Macro-F1 {record.validation_macro_f1:.3f}"
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from offdomain.errors import OffdomainError
 from offdomain.grid.plan import Fit
 from offdomain.grid.store import Store
 from offdomain.spec.schema import BASE
@@ -46,9 +45,8 @@ def champions(fits: Sequence[Fit], store: Store) -> list[Fit]:
 
 def prune(fits: Sequence[Fit], store: Store) -> int:
     """Keep the weights of the champions, and of the first seed of each source, model and ablation."""
-    if untrained := [fit for fit in fits if store.record(fit.key) is None]:
-        # Otherwise a slip in study.yaml would make every stored fit look outdated.
-        raise OffdomainError(f"{untrained[0].name} is not trained. Finish the study before pruning it.")
     first_seeds = {(fit.source, fit.model.name, fit.ablation): fit for fit in reversed(fits)}
     kept = {fit.key for fit in (*first_seeds.values(), *champions(fits, store))}
-    return sum(store.drop_weights(key) for key in store.fit_keys() if key not in kept)
+    planned, stored = {fit.key for fit in fits}, set(store.fit_keys())
+    # Fits outside an unfinished plan stay: a slip in study.yaml would make every stored fit look outdated.
+    return sum(map(store.drop_weights, (stored if planned <= stored else planned) - kept))

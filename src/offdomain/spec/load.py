@@ -30,6 +30,11 @@ def find_study_file(path: Path) -> Path:
     file = path / STUDY_FILE if path.is_dir() else path
     if not file.is_file():
         raise OffdomainError(f"{file} does not exist. `offdomain init FOLDER FILE...` writes a study file.")
+    if file.name != STUDY_FILE:
+        raise OffdomainError(
+            f"{file} is not named {STUDY_FILE}. A study is a folder with its own results and registered "
+            f"models, so save each variant as {STUDY_FILE} in a folder of its own."
+        )
     return file
 
 

@@ -180,7 +180,11 @@ class StudySpec(Section):
                 raise ValueError(f"train.{source}: the opinion filter's corpus is no source or target.")
         for name, ablation in self.ablations.items():
             place = f"ablations.{name}"
-            if name.lower() in (BASE, FILTER, *self._filter_ablations()):
+            if name.lower() in (
+                BASE,
+                FILTER,
+                *((ONE_STEP, TWO_STEP, RANDOM_DROP) if self.opinion_filter else ()),
+            ):
                 raise ValueError(f'{place}: "{name}" is taken by the study itself. Choose another name.')
             if ablation.opinions and not self.opinion_filter:
                 raise ValueError(f"{place}: `opinions:` needs an `opinion_filter:`.")

@@ -21,7 +21,7 @@ RECORD = "audit.json"
 @dataclass(frozen=True)
 class AuditRecord:
     inputs: str
-    """The digest of all that the audited rows depend on."""
+    """The digest of all that the audit depends on."""
     two_class: list[str]
     corpora: dict[str, Any]
     """For the lock file."""
@@ -92,6 +92,7 @@ def _inputs(project: Project) -> str:
             "cleaner": project.cleaner.to_record(),
             "splits": spec.splits,
             "sources": [bool(spec.train), sorted(_split_corpora(spec, spec.train or ()))],
+            "window": [spec.models, spec.budget.max_tokens],
             "classes": spec.classes.names,
         }
     )

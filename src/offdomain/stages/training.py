@@ -20,7 +20,7 @@ from offdomain.stages.planning import Grid, lay_out_grid
 from offdomain.stages.project import Project
 from offdomain.stages.workers import Workers
 from offdomain.tracking.experiment import Experiment
-from offdomain.tracking.fits import log_fit, run_key
+from offdomain.tracking.fits import log_fit, mark_current, run_key
 from offdomain.tracking.stages import log_audit
 
 MENDS = {
@@ -38,7 +38,7 @@ class Training:
     trained: int
     """How many fits this call trained; the rest came from the store."""
     notes: list[str]
-    """The fits that collapsed or diverged, each with the mend."""
+    """The fits that collapsed or diverged, each with the mend, and the sources without a new champion."""
     tracking_uri: str
 
 
@@ -52,6 +52,8 @@ def train_study(project: Project, display: Watcher, workers: Workers) -> Trainin
         if grid.automatic_precision:
             update_lock(project.folder, automatic_precision=grid.automatic_precision)
         log_audit(experiment, grid.audit.inputs, store.audit, project.lock_file)
+        if mark_current(experiment, grid.all_fits, store) or plan.pending:
+            experiment.flag("evaluation", "current", ())
         remove(store.failures)
         recorder = _Recorder(display, store, lambda fit: log_fit(experiment, fit, store))
         workers.callback(recorder.close)
@@ -67,14 +69,19 @@ def train_study(project: Project, display: Watcher, workers: Workers) -> Trainin
 
     for fit in plan.done:
         log_fit(experiment, fit, store)
-    experiment.flag("fit", "current", {run_key(fit, store) for fit in plan.done})
+    mark_current(experiment, grid.all_fits, store)
     winners = [fit for fit in champions(grid.fits, store) if fit in plan.done]
     crowned = [crown(project, experiment, fit, grid.rows) for fit in winners]
-    notes = _bad_outcomes(plan.done, store)
+    experiment.flag("fit", "champion", {run_key(fit, store) for fit in winners})
+    uncrowned = {fit.source for fit in grid.fits} - {fit.source for fit in winners}
+    notes = _bad_outcomes(plan.done, store) + [
+        f"{source} has no champion under the present settings. Its earlier one keeps the alias."
+        for source in sorted(uncrowned)
+        if store.champion(source).exists()
+    ]
     if plan.pending:
         failed = {fit.name: recorder.failures.get(fit.key) for fit in plan.pending}
         raise unfinished(f"{len(failed)} of {len(plan.fits)} fits", failed, store, notes)
-    experiment.flag("fit", "champion", {run_key(fit, store) for fit in winners})
     trained = sum(job.training is not None for job in attempted.values())
     return Training(
         describe_fits(grid.all_fits, store), pd.DataFrame(crowned), trained, notes, experiment.shown_uri

@@ -98,14 +98,16 @@ class Experiment:
             self.client.set_tag(run_id, STATE, state, synchronous=True)
             self._runs[key].state = state
 
-    def flag(self, kind: str, flag: str, keys: Collection[str]) -> None:
-        """Tag the runs `keys` with `flag`, and take it from the other runs of their kind."""
+    def flag(self, kind: str, flag: str, keys: Collection[str]) -> bool:
+        """Give `flag` to the runs `keys`, and take it from the rest of their kind. True if any changed."""
+        changed = False
         with recording(self.uri):
             for key, known in self._runs.items():
                 value = str(key in keys).lower()
                 if known.kind == kind and known.flags.get(flag, "false") != value:
                     self.client.set_tag(known.run_id, flag, value, synchronous=True)
-                    known.flags[flag] = value
+                    known.flags[flag], changed = value, True
+        return changed
 
     def _find_or_create(self) -> str:
         found = self.client.get_experiment_by_name(self.study)

@@ -3,6 +3,7 @@
 import json
 import math
 import tempfile
+from collections.abc import Iterable
 from dataclasses import asdict, fields
 from pathlib import Path
 from statistics import fmean
@@ -42,7 +43,11 @@ def log_fit(experiment: Experiment, fit: Fit, store: Store) -> None:
     record = store.finished(fit.key)
     tests, validation = target_logits(fit, fit.targets, store), validation_logits(fit, store)
     others = target_logits(fit, fit.other_target_rows, store)
-    tables = {"predictions": tests, "validation_predictions": validation, "other_target_rows": others}
+    # Always the same two files, so that a rewritten run keeps no outdated one.
+    tables = {
+        "predictions": tests,
+        "other_predictions": [*others, *(v.assign(target=fit.source) for v in validation)],
+    }
     with recording(experiment.uri), tempfile.TemporaryDirectory() as folder:
         for name, frames in tables.items():
             if frames:
@@ -103,3 +108,8 @@ def _input(rows: RowSet, context: str) -> DatasetInput:
     source = json.dumps({"uri": "out/audit/rows.parquet"})
     dataset = Dataset(rows.name, rows.digest[:MLFLOW_DIGEST_LENGTH], "local", source)
     return DatasetInput(dataset, [InputTag("mlflow.data.context", context)])
+
+
+def mark_current(experiment: Experiment, fits: Iterable[Fit], store: Store) -> bool:
+    """Tag the runs of the plan's trained fits as current, and no others. True if any changed."""
+    return experiment.flag("fit", "current", {run_key(fit, store) for fit in fits if store.record(fit.key)})

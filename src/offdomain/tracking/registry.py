@@ -45,7 +45,8 @@ def register_champion(
     client = experiment.client
     with recording(experiment.uri):
         same = client.search_model_versions(f"tags.{DIGEST_TAG} = '{checkpoint.manifest.digest}'")
-        version = next((found for found in same if found.name == name), None)
+        # A version's files are its run's artifacts, and go when a deleted run is collected.
+        version = next((found for found in same if (found.name, found.run_id) == (name, run_id)), None)
         version = version or _add_version(experiment, name, checkpoint, run_id)
         number = str(version.version)
         if str(client.get_registered_model(name).aliases.get(ALIAS)) != number:

@@ -40,7 +40,8 @@ def _log_stage(
     metrics: Mapping[str, float],
     lock_file: Path,
 ) -> None:
-    state = digest_of([file_digest(path) for path in artifacts if path.is_file()])
+    # Other content makes another run: MLflow would keep the files and metrics that no longer apply.
+    key = state = digest_of([key, [file_digest(path) for path in artifacts if path.is_file()]])
     if not experiment.holds(key, state):
         experiment.write(
             kind, key, state, RunContent(kind, metrics=metrics, artifacts=[*artifacts, lock_file])
