@@ -69,6 +69,8 @@ def _embedded_options(stack: ExitStack, gpus: int) -> dict[str, Any]:
     # The API server would ask the cloud metadata services. The monitors would only slow the start.
     for service in ("api_server", "monitor", "log_monitor"):
         stack.enter_context(patch(f"ray._private.node.Node.start_{service}", lambda *_, **__: None))
+    # Ray's default of 15 lets any other busy process starve the fits.
+    os.environ.setdefault("RAY_worker_niceness", "0")
     # Under `mlflow run` the package is not installed.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.getenv("PYTHONPATH")]))
     return {
@@ -156,6 +158,8 @@ def run_tasks(tasks: Sequence[Task], store: Store, placement: Placement, watcher
 def _trial(task: Task, store: Store, placement: Placement) -> None:
     # Set before torch is imported. An inherited value would otherwise win over Ray's.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(placement.threads)))
+    # Threads that spin while they wait slow a fit many times over on a shared machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if not placement.gpu_share:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
     reported = 0.0
