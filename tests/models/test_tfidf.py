@@ -12,9 +12,10 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 from offdomain import OffdomainError
-from offdomain.models import tfidf
+from offdomain.models import features
 from offdomain.models.families import FAMILIES
 from offdomain.models.protocol import Examples, Model
+from offdomain.models.words import words_of
 
 FAMILY = FAMILIES["tfidf-logistic"]
 MODEL = Model("tfidf-logistic", "tfidf-logistic", "", "", 0, None)
@@ -30,7 +31,7 @@ def rows(texts, labels):
 
 @pytest.mark.parametrize("weighted", [True, False])
 def test_logits_equal_scikit_learns_pipeline(weighted, monkeypatch):
-    monkeypatch.setattr(tfidf, "ROWS_AT_ONCE", 5)
+    monkeypatch.setattr(features, "ROWS_AT_ONCE", 5)
     reference = make_pipeline(
         TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), min_df=2, max_df=0.9, sublinear_tf=True),
         LogisticRegression(class_weight="balanced" if weighted else None),
@@ -56,7 +57,7 @@ def test_only_class_weights_change_the_fit():
     ],
 )
 def test_words_keep_their_marks_and_lose_case_and_punctuation(text, words):
-    assert [term for term in tfidf.terms_of(text) if " " not in term] == words
+    assert words_of(text) == words
 
 
 def test_a_word_in_nearly_every_row_is_ignored():
@@ -66,8 +67,9 @@ def test_a_word_in_nearly_every_row_is_ignored():
 
 
 def test_the_most_widespread_terms_are_kept_under_the_cap(monkeypatch):
-    monkeypatch.setattr(tfidf, "MOST_TERMS", 2)
-    assert fit(rows(["z y", "x z", "z w y", "w x", "q"], [0, 1, 0, 1, 0])).classifier.terms == ["w", "z"]
+    monkeypatch.setattr(features, "MOST_TERMS", 2)
+    trained = fit(rows(["z y", "x z", "z w y", "w x", "q"], [0, 1, 0, 1, 0]))
+    assert trained.classifier.features.terms == ["w", "z"]
 
 
 @pytest.mark.parametrize("texts", [["one", "two", "three"], ["", "!", "?"], ["same"] * 3])

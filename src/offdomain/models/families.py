@@ -19,6 +19,8 @@ class Family:
     """The settings that change a fit."""
     inference_fields: tuple[str, ...]
     """The settings that change a fitted model's logits."""
+    requirements: tuple[str, ...] = ()
+    """The distributions needed to load and score, beyond numpy, scipy, scikit-learn and regex."""
 
     def fit(
         self,
@@ -37,18 +39,23 @@ class Family:
         return classifier
 
 
+def _baseline(module: str, recipe_version: int, requirements: tuple[str, ...] = ()) -> Family:
+    """A frozen recipe: of the budget it takes only `class_weights`."""
+    return Family(f"offdomain.models.{module}", recipe_version, ("class_weights",), (), requirements)
+
+
 FAMILIES = {
     ENCODER: Family(
         module="offdomain.models.encoder",
         recipe_version=1,
         budget_fields=tuple(field.name for field in fields(Settings)),
         inference_fields=("max_tokens", "precision"),
+        requirements=("accelerate", "safetensors", "tokenizers", "torch", "transformers"),
     ),
-    "tfidf-logistic": Family(
-        module="offdomain.models.tfidf",
-        recipe_version=1,
-        budget_fields=("class_weights",),
-        inference_fields=(),
-    ),
+    "tfidf-logistic": _baseline("tfidf", recipe_version=1),
+    "tfidf-naive-bayes": _baseline("naive_bayes", recipe_version=1),
+    "tfidf-svm": _baseline("svm", recipe_version=1),
+    "tfidf-forest": _baseline("forest", recipe_version=1),
+    "lstm": _baseline("lstm", recipe_version=1, requirements=("safetensors", "torch")),
 }
 BASELINES = tuple(name for name in FAMILIES if name != ENCODER)
