@@ -284,3 +284,36 @@ def test_a_lone_positive_row_gives_scores_without_intervals():
 def test_fits_on_different_rows_are_refused():
     with pytest.raises(OffdomainError, match="a → a: m, seed 1"):
         analyse(Evidence(cell("a", "a", seeds=(1, 2)).iloc[1:]))
+
+
+def test_one_saturated_fit_counts_and_leaves_its_model_a_scorer():
+    predictions = joined(*(cell("a", t, m, n=60, seeds=(1, 2)) for m in "xy" for t in "ab"))
+    predictions.loc[predictions.eval("model == 'y' and seed == 2 and target == 'b'"), "logit"] = CERTAIN
+    results = analyse(Evidence(predictions))
+    found = results.tables
+    assert one(found["scores"], model="y", seed=2, target="b")["auroc"] == 0.5
+    row = found["thresholds"].iloc[0]
+    assert (row["models"], row["fits"]) == ("x, y", 4)
+    assert row["auroc"] == pytest.approx(found["scores"].query("target == 'b'")["auroc"].mean())
+    assert found["diagnoses"]["diagnosis"][0] != "holds" and not said(results, "only verdicts")
+
+
+def test_plus_and_minus_one_are_verdicts_even_where_a_target_gets_only_one_of_them():
+    predictions = joined(cell("a", "a", n=40), cell("a", "b", n=40, shift=-20))
+    results = analyse(Evidence(predictions.assign(logit=np.sign(predictions["logit"]))))
+    assert results.tables["scores"][["auroc", "ece"]].isna().all(axis=None) and said(results, "only verdicts")
+
+
+def test_a_baseline_never_speaks_for_encoders_that_lack_in_domain_rows():
+    frames = [cell("a", "b", "bert", n=40), *(cell("a", t, "tfidf-logistic", n=40, gap=1) for t in "ab")]
+    found = analyse(Evidence(joined(*frames))).tables
+    row = found["thresholds"].iloc[0]
+    assert row["models"] == "bert" and np.isnan(row["loss"])
+    assert row["macro_f1"] == pytest.approx(one(found["scores"], model="bert")["macro_f1"])
+
+
+@pytest.mark.parametrize(("home", "away"), [((1, 2), (3, 4)), ((1,), (2,))])
+def test_auroc_loss_is_tested_only_on_paired_fits(home, away):
+    found = analyse(Evidence(joined(cell("a", "a", n=30, seeds=home), cell("a", "b", n=30, seeds=away))))
+    quantities = set(found.tables["threshold_tests"]["quantity"])
+    assert quantities == {"Macro-F1 gain", "balanced accuracy gain", "AUROC above 0.5"}

@@ -32,9 +32,10 @@ COLUMNS = (
 
 
 def are_verdicts(logits: Array) -> bool:
-    """Whether every score is a plain yes or no, which says nothing of ranking or confidence."""
+    """Whether every score is +c or -c: a plain yes or no, which says nothing of ranking or confidence."""
     size = np.abs(logits)
-    return bool(size.min() >= CERTAIN and size.min() == size.max())
+    two_valued = logits.min() < 0 < logits.max()
+    return bool(np.isclose(size.min(), size.max(), atol=0) and (two_valued or size.min() >= CERTAIN))
 
 
 def look_like_probabilities(logits: Array) -> bool:
@@ -42,13 +43,16 @@ def look_like_probabilities(logits: Array) -> bool:
     return bool(0 <= logits.min() < 0.25 and 0.75 < logits.max() <= 1)
 
 
-def score(labels: ArrayLike, logits: ArrayLike) -> dict[str, float]:
-    """Each of `COLUMNS`, NaN where it is undefined. One class gives n, the error rate and the shares only."""
+def score(labels: ArrayLike, logits: ArrayLike, has_scores: bool | None = None) -> dict[str, float]:
+    """Each of `COLUMNS`, NaN where it is undefined. One class gives n, the error rate and the shares only.
+
+    `has_scores` says whether the model gives more than verdicts; by default these logits alone decide.
+    """
     truth, scores = np.asarray(labels), np.asarray(logits, dtype=float)
     if not np.isin(truth, (0, 1)).all() or not np.isfinite(scores).all():
         raise ValueError("Labels must be 0 or 1, and logits finite.")
     found = _decisions(Confusion.of(truth, scores > 0))
-    if has_both_classes(truth) and not are_verdicts(scores):
+    if has_both_classes(truth) and (not are_verdicts(scores) if has_scores is None else has_scores):
         # A fixed order makes the sums, to the last digit, independent of the order given.
         order = np.lexsort((truth, scores))
         found |= _ranking_and_calibration(truth[order].astype(bool), scores[order])

@@ -94,7 +94,7 @@ LAYOUTS = {
             "share": "Share",
             "crossfit_macro_f1": "Reached",
         }
-        | {"balanced_gain": "Gain in balanced accuracy"},
+        | {"balanced_gain": "Gain in balanced accuracy", "models": "Models"},
         {"share": "z.0%"},
         {"crossfit_gain": "gain_"},
     ),

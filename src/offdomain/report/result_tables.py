@@ -65,6 +65,9 @@ def _with_names(frame: pd.DataFrame, summary: pd.DataFrame, classes: Mapping[str
     brief = brief_names(summary["model"])
     for column in frame.columns.intersection(["model", *PAIR]):
         frame[column] = [brief.get(model, model) for model in frame[column]]
+    if "models" in frame and "target" in frame:
+        lists = frame["models"].fillna(NO_VALUE).str.split(", ")
+        frame["models"] = [", ".join(brief.get(model, model) for model in models) for models in lists]
     if "model_a" in frame and "verdict" in frame:
         frame["verdict"] = np.select(
             [frame["low"] > 0, frame["high"] < 0], ["A is better", "B is better"], CANNOT_TELL

@@ -21,7 +21,8 @@ SUMMARY = [
 
 def scores_table(scenarios: Sequence[Scenario]) -> pd.DataFrame:
     records = [
-        scenario.record(model=model, ablation=scenario.ablation, seed=seed, **score(scenario.labels, logits))
+        scenario.record(model=model, ablation=scenario.ablation, seed=seed)
+        | score(scenario.labels, logits, fits.has_scores)
         for scenario in scenarios
         for model, fits in scenario.models.items()
         for seed, logits in zip(fits.seeds, fits.logits, strict=True)

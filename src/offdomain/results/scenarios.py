@@ -27,14 +27,12 @@ class Fits:
     is_encoder: bool = True
     deterministic: bool = False
     """Whether several seeds gave the same logits on every target, and so are one replicate."""
+    has_scores: bool = True
+    """Whether any seed gave more than a verdict on any target. One saturated fit does not undo that."""
 
     @property
     def replicates(self) -> dict[int, Array]:
         return dict(zip(self.seeds[:1] if self.deterministic else self.seeds, self.logits, strict=False))
-
-    @property
-    def has_scores(self) -> bool:
-        return not any(are_verdicts(line) for line in self.logits)
 
 
 @dataclass(frozen=True)
@@ -112,14 +110,14 @@ def scenarios_of(predictions: pd.DataFrame, evidence: Evidence) -> list[Scenario
                 same = np.allclose(fits.logits, fits.logits[0], rtol=0, atol=1e-9)
                 repeats[scenario.source, scenario.ablation, model].append(same)
     fixed = {key for key, same in repeats.items() if all(same)}
+    given = evidence.predictions.groupby(["source", "ablation", "model"], observed=True)["logit"]
+    plain = {key for key, logits in given if are_verdicts(logits.to_numpy(dtype=float))}
+
+    def marked(fits: Fits, *key: str) -> Fits:
+        return replace(fits, deterministic=key in fixed, has_scores=key not in plain)
+
     return [
-        replace(
-            s,
-            models={
-                m: replace(f, deterministic=(s.source, s.ablation, m) in fixed) for m, f in s.models.items()
-            },
-        )
-        for s in found
+        replace(s, models={m: marked(f, s.source, s.ablation, m) for m, f in s.models.items()}) for s in found
     ]
 
 

@@ -24,7 +24,7 @@ THRESHOLDS = [
         for name in ("oracle_gain", "balanced_gain", "auroc", "auroc_loss")
         for end in ("", "_low", "_high")
     ),
-    *("n", "fits"),
+    *("n", "fits", "models"),
 ]
 
 
@@ -38,9 +38,9 @@ def mean_and_sd(name: str, values: Array) -> Record:
 
 def leading(direction: Direction) -> Chosen:
     """The leading models on their paired seeds, so that loss and gain are of the same fits."""
-    scenario = direction.target.scenario
-    usable = direction.paired or _all_seeds(scenario)
-    return {model: usable[model] for model in scenario.leading(usable)}
+    scenario, paired = direction.target.scenario, direction.paired
+    models = scenario.leading(scenario.models)
+    return {m: paired[m] for m in models if m in paired} or {m: scenario.models[m].seeds for m in models}
 
 
 def _all_seeds(scenario: Scenario) -> Chosen:
@@ -133,6 +133,7 @@ def thresholds_table(scenarios: Sequence[Scenario], directions: Sequence[Directi
                 "macro_f1": facts.macro_f1.value,
                 "crossfit_macro_f1": facts.macro_f1.value + facts.gain.value,
                 "fits": sum(len(_lines(scenario, model, seeds)) for model, seeds in chosen.items()),
+                "models": ", ".join(chosen),
             }
         records.append(record)
     return pd.DataFrame(records, columns=THRESHOLDS).astype({"fits": "Int64"})
@@ -180,9 +181,9 @@ def threshold_tests_table(directions: Sequence[Direction]) -> pd.DataFrame:
             ("AUROC loss", "auroc", None),
         ):
             sides = [target] if chance is not None else [target, home]
-            if not all(
-                side and m in side.statistics and side.has(m, statistic) for side in sides for m in chosen
-            ):
+            if chance is None and not set(chosen) <= set(direction.paired):
+                continue
+            if not all(side and side.has(m, statistic) for side in sides for m in chosen):
                 continue
             runs = [
                 np.concatenate([side.values(m, statistic, s)[:, 0] for m, s in chosen.items()])
