@@ -166,6 +166,11 @@ def test_results_do_not_depend_on_row_order_or_categories(study, tables):
             {"n": 4000, "gap": 1.5, "prior": 0.02, "shift": -1.4},
         ),
         ("one-class target", {}, {"prior": 0}),
+        ("mixed causes", {"n": 3000, "gap": 2}, {"n": 6000, "gap": 1.7, "prior": 0.05, "shift": -0.45}),
+        ("cannot tell", {"n": 4, "gap": 9}, {"n": 4, "gap": 9}),
+        ("cannot tell", {"n": 4, "gap": 9}, {"n": 4, "gap": -9}),
+        ("cannot tell", {"n": 12, "gap": 9}, {"n": 12, "gap": 9}),
+        ("cannot tell", {"n": 4, "gap": 9}, {"gap": 9}),
     ],
 )
 def test_a_planted_fault_gets_its_diagnosis(diagnosis, home, target):

@@ -44,6 +44,7 @@ ADVICE = {
         "A threshold alone will not repair this. Add rows like the target's to the source."
     ),
     diagnosis.PRIOR: "Macro-F1 depends on the class balance; compare AUROC or balanced accuracy instead.",
+    diagnosis.MIXED: "No one mend will do; the decomposition under Thresholds shows what each could recover.",
     diagnosis.UNCLEAR: "Add test rows or seeds.",
 }
 CALM = (diagnosis.HOLDS, diagnosis.SKILLED, diagnosis.ONE_CLASS, diagnosis.UNCLEAR)

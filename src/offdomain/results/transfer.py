@@ -91,18 +91,21 @@ def facts_of(direction: Direction, chosen: Chosen) -> Facts:
         balanced_accuracy=_interval(direction, chosen, "balanced_accuracy"),
         auroc=_interval(direction, chosen, "auroc"),
         gain=_interval(direction, chosen, "gain"),
+        units=target.units,
     )
     if not (home and set(chosen) <= set(direction.paired)):
         return facts
     source = home.mean(chosen, "macro_f1")
     loss = source - target.mean(chosen, "macro_f1")
-    facts = replace(facts, source_macro_f1=source.value, loss=loss.interval().within(-1, 1))
+    facts = replace(
+        facts, source_macro_f1=source.value, loss=loss.interval().within(-1, 1), source_units=home.units
+    )
     if facts.loss.excludes_zero and not np.isnan(facts.gain.value):
         facts = replace(facts, share=(target.mean(chosen, "gain") / loss).interval())
     if parts := _parts(direction, chosen):
         source = home.mean(chosen, "auroc")
         drop = (source - target.mean(chosen, "auroc")).interval().within(-1, 1)
-        facts = replace(facts, source_auroc=source.value, auroc_loss=drop, prior_part=parts["prior"])
+        facts = replace(facts, source_auroc=source.value, auroc_loss=drop, parts=parts)
     return facts
 
 
