@@ -185,3 +185,13 @@ def test_evaluating_predictions_loads_neither_torch_nor_ray():
         "& set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_our_own_logits_read_back_even_between_zero_and_one(tmp_path):
+    logits = [row / 30 for row in range(30)]
+    report_on(Evidence(cell("a", "a", n=30, prior=0).assign(logit=logits)), tmp_path)
+    stored = tmp_path / "results/predictions.parquet"
+    assert read_predictions(stored).predictions["logit"].tolist() == logits
+    pd.read_parquet(stored).to_parquet(tmp_path / "edited.parquet")
+    with pytest.raises(OffdomainError, match="look like probabilities"):
+        read_predictions(tmp_path / "edited.parquet")

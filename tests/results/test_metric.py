@@ -35,6 +35,8 @@ def test_verdicts_give_decisions_only(metric):
     [
         (softmax(PAIRS, axis=1), LABELS, "probabilities"),
         (expit(LOGITS), LABELS, "probabilities"),
+        (np.linspace(0.3, 0.99, 40), LABELS, "probabilities"),
+        (softmax(PAIRS, axis=1).astype(np.float16).astype(float), LABELS, "probabilities"),
         (np.ones((40, 3)), LABELS, "3 columns"),
         (LOGITS, LABELS + 1, "0 or 1"),
     ],
@@ -42,3 +44,8 @@ def test_verdicts_give_decisions_only(metric):
 def test_what_would_be_misread_is_refused(metric, predictions, labels, message):
     with pytest.raises(OffdomainError, match=message):
         metric.compute(predictions=predictions, references=labels)
+
+
+def test_a_weak_fits_pairs_of_logits_may_lie_between_zero_and_one(metric):
+    weak = np.column_stack([np.zeros(40), np.linspace(0.1, 0.9, 40)])
+    assert metric.compute(predictions=weak, references=LABELS) == pytest.approx(score(LABELS, weak[:, 1]))

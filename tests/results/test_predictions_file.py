@@ -112,3 +112,24 @@ def test_typed_true_and_false_are_no_labels(tmp_path):
     cell("a", "a", n=4).astype({"label": bool}).to_parquet(tmp_path / "p.parquet")
     with pytest.raises(OffdomainError, match='row 1: label is "true"'):
         read_predictions(tmp_path / "p.parquet")
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.3, 0.99), (0.01, 0.74), (0.9, 0.99)])
+def test_one_fits_probabilities_among_logits_are_refused_and_both_mends_work(tmp_path, low, high):
+    frame, path = joined(cell("a", "a", n=30), cell("a", "b", n=30)), tmp_path / "p.parquet"
+    away, scores = frame["target"] == "b", np.linspace(low, high, 30)
+    frame.loc[away, "logit"] = scores
+    frame.to_parquet(path)
+    with pytest.raises(OffdomainError, match=r"m with seed 1 in a → b .* move them .* keep them"):
+        read_predictions(path)
+    frame.assign(probability=frame["logit"].where(away), logit=frame["logit"].mask(away)).to_parquet(path)
+    assert read_predictions(path).predictions["logit"][away].tolist() == pytest.approx(logit(scores))
+    frame.assign(probability=expit(frame["logit"])).to_parquet(path)
+    assert read_predictions(path).predictions["logit"][away].tolist() == pytest.approx(scores)
+
+
+@pytest.mark.parametrize("scores", [[0.1, 0.5, 0.9], [0.4] * 30])
+def test_a_handful_of_rows_or_a_constant_is_no_sign_of_probabilities(tmp_path, scores):
+    frame = joined(cell("a", "a", n=30), cell("a", "b", n=len(scores)).assign(logit=scores))
+    frame.to_parquet(tmp_path / "p.parquet")
+    assert read_predictions(tmp_path / "p.parquet").predictions["logit"][30:].tolist() == scores

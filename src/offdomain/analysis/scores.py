@@ -19,6 +19,7 @@ from offdomain.analysis.resampling import Resamples
 
 CERTAIN = 37.0
 """Stands for the logit of probability 1: no smaller probability in double precision reaches it."""
+HANDFUL = 10
 
 COLUMNS = (
     *("n", "macro_f1", "mcc", "auroc", "auprc", "ece", "brier", "predicted_positive_share", "positive_share"),
@@ -39,6 +40,11 @@ def are_verdicts(logits: Array) -> bool:
 
 
 def look_like_probabilities(logits: Array) -> bool:
+    """Whether more than a handful of supposed logits vary, yet never leave the range from 0 to 1."""
+    return bool(len(logits) > HANDFUL and 0 <= logits.min() < logits.max() <= 1)
+
+
+def span_probabilities(logits: Array) -> bool:
     """Whether supposed logits fill the range from 0 to 1 and never leave it."""
     return bool(0 <= logits.min() < 0.25 and 0.75 < logits.max() <= 1)
 

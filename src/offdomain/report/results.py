@@ -9,6 +9,8 @@ from typing import Any, Literal
 import matplotlib
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 
 from offdomain.analysis import diagnosis
@@ -25,6 +27,7 @@ from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.evidence import Evidence
+from offdomain.results.predictions_file import OWN_MARK
 from offdomain.results.scenarios import is_in_domain, scenario_name, with_groups
 from offdomain.spec.schema import BASE
 from offdomain.spreadsheet import write_csv
@@ -114,7 +117,8 @@ def _render(drawing: Drawing) -> tuple[Chart, bytes]:
 def _write_parquet(rows: pd.DataFrame, path: Path) -> None:
     """With names as plain strings: categories would come back as such, and surprise a reader's groupby."""
     names = [column for column, dtype in rows.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
-    rows.astype(dict.fromkeys(names, str)).to_parquet(path, index=False)
+    table = pa.Table.from_pandas(rows.astype(dict.fromkeys(names, str)), preserve_index=False)
+    pq.write_table(table.replace_schema_metadata(table.schema.metadata | OWN_MARK), path)
 
 
 def _replace_files(folder: Path, writers: Writers, origin: Path | None) -> None:

@@ -10,7 +10,8 @@ import datasets
 import evaluate
 import numpy as np
 
-from offdomain.analysis.scores import CERTAIN, look_like_probabilities, score
+from offdomain.analysis.metrics import Array
+from offdomain.analysis.scores import CERTAIN, look_like_probabilities, score, span_probabilities
 from offdomain.errors import OffdomainError
 
 INPUTS = """
@@ -46,11 +47,20 @@ class Scores(evaluate.Metric):  # type: ignore[misc]
         logits = given[:, 1] - given[:, 0] if given.shape[1] == 2 else given[:, 0]
         if given.shape[1] == 1 and np.isin(logits, (0, 1)).all():
             logits = np.where(logits, CERTAIN, -CERTAIN)
-        elif look_like_probabilities(given) or (given.min() >= 0 and np.allclose(given.sum(axis=1), 1)):
+        elif _are_probabilities(given):
             raise OffdomainError(
-                "Predictions look like probabilities. Give logits, before softmax or sigmoid."
+                "Predictions look like probabilities. Give logits, before softmax or sigmoid. If they "
+                "are log-odds, give each as the pair (0, log-odds)."
             )
         try:
             return score(list(references), logits)
         except ValueError as error:
             raise OffdomainError(str(error)) from error
+
+
+def _are_probabilities(given: Array) -> bool:
+    if given.shape[1] == 1:
+        return look_like_probabilities(given) or span_probabilities(given)
+    # Early in training both logits may well stay within 0 and 1, which must not stop the loop.
+    softmax = given.min() >= 0 and np.allclose(given.sum(axis=1), 1, atol=0.005)
+    return bool(softmax or all(map(span_probabilities, given.T)))

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 from scipy.special import expit
 
 from offdomain.analysis.metrics import Array
-from offdomain.analysis.scores import CERTAIN, look_like_probabilities
+from offdomain.analysis.scores import CERTAIN, look_like_probabilities, span_probabilities
 from offdomain.corpora.cells import as_text
 from offdomain.corpora.header import Wanted, excerpt, fold_name, name_columns
 from offdomain.corpora.table import read_table
@@ -22,6 +23,8 @@ REQUIRED = ("source", "target", "model", "id", "label")
 OPTIONAL = ("logit", "probability", "seed", "ablation", "group")
 NUMBER = r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)"
 LARGEST_LOGIT = 1e6
+OWN_MARK = {b"offdomain.logits": b"1"}
+"""In the metadata of the Parquet files that we write, whose logits are known to be logits."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,11 @@ def read_predictions(path: Path) -> Evidence:
     file.refuse(
         ~np.isin(labels, (0, 1)), "label", "Write 1 for the positive class (fake) and 0 for the other."
     )
+    frame["seed"] = seeds.astype(np.int64)
+    if "logit" in file.cells and not _is_own(path):
+        _refuse_probabilities_as_logits(file, frame)
     logits, notes = _logits(file, frame["model"])
-    frame = frame.assign(
-        seed=seeds.astype(np.int64), id=file.names("id"), label=labels.astype(np.int8), logit=logits
-    )
+    frame = frame.assign(id=file.names("id"), label=labels.astype(np.int8), logit=logits)
     if "group" in file.cells:
         frame["group"] = file.names("group", "")
 
@@ -112,16 +116,34 @@ def _open(path: Path) -> _File:
     return _File(path, cells.iloc[:, list(names)].set_axis(list(names.values()), axis=1))
 
 
+def _is_own(path: Path) -> bool:
+    return path.suffix == ".parquet" and OWN_MARK.items() <= (pq.read_schema(path).metadata or {}).items()
+
+
+def _refuse_probabilities_as_logits(file: _File, frame: pd.DataFrame) -> None:
+    frame = frame.assign(logit=file.numbers("logit")).dropna(subset="logit")
+    if "probability" in file.cells:
+        # A probability on the same row is checked against the logit, which settles it.
+        frame = frame[np.isnan(file.numbers("probability"))[frame.index]]
+    suspects = [
+        f"{model} with seed {seed} in {scenario_name(source, target, ablation)}"
+        for (source, target, model, ablation, seed), logits in frame.groupby([*CELL, "seed"])["logit"]
+        if look_like_probabilities(logits.to_numpy())
+    ] or [
+        str(model)
+        for model, logits in frame.groupby("model")["logit"]
+        if look_like_probabilities(logits.to_numpy()) or span_probabilities(logits.to_numpy())
+    ]
+    if suspects:
+        raise OffdomainError(
+            f"{file.path}: the logits of {listed(suspects, 3)} all lie between 0 and 1, so they look like "
+            'probabilities or verdicts. If they are, move them to a column named "probability". If they are '
+            'logits, keep them and add 1 / (1 + exp(-logit)) under "probability".'
+        )
+
+
 def _logits(file: _File, models: pd.Series) -> tuple[Array, tuple[str, ...]]:
-    logits = np.full(len(models), np.nan)
-    if "logit" in file.cells:
-        logits = file.numbers("logit")
-        for model, rows in models.groupby(models, observed=True).indices.items():
-            if look_like_probabilities(logits[rows]):
-                raise OffdomainError(
-                    f"{file.path}: the logits of {model} all lie between 0 and 1, so they look like "
-                    'probabilities or verdicts. Put them in a column named "probability".'
-                )
+    logits = file.numbers("logit") if "logit" in file.cells else np.full(len(models), np.nan)
     if "probability" in file.cells:
         # With both columns, each row may use either, as when a vendor's rows stand beside an encoder's.
         chances, needed = file.numbers("probability"), np.isnan(logits)
