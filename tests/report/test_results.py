@@ -195,3 +195,17 @@ def test_our_own_logits_read_back_even_between_zero_and_one(tmp_path):
     pd.read_parquet(stored).to_parquet(tmp_path / "edited.parquet")
     with pytest.raises(OffdomainError, match="look like probabilities"):
         read_predictions(tmp_path / "edited.parquet")
+
+
+@pytest.mark.parametrize("name", ["report.html", "results/summary.csv"])
+def test_a_users_file_under_one_of_our_names_stops_all_writing(tmp_path, name):
+    (tmp_path / "results").mkdir()
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(OffdomainError, match=f"{name} would be overwritten"):
+        report_on(Evidence(cell("a", "a", n=4, prior=0)), tmp_path)
+    assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]
+
+
+def test_our_own_page_is_replaced_after_its_results_were_deleted(folder, tmp_path):
+    shutil.copy(folder / "report.html", tmp_path)
+    assert "org/bert" not in report_on(Evidence(cell("a", "a", n=4, prior=0)), tmp_path)

@@ -28,13 +28,15 @@ from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.evidence import Evidence
 from offdomain.results.predictions_file import OWN_MARK
-from offdomain.results.scenarios import is_in_domain, scenario_name, with_groups
+from offdomain.results.scenarios import is_in_domain, listed, scenario_name, with_groups
 from offdomain.spec.schema import BASE
 from offdomain.spreadsheet import write_csv
 
 MANIFEST = ".written.json"
 """Lists what an evaluation wrote in results/, so that the next one removes nothing else."""
 MANIFEST_VERSION = 1
+OPENING = "Each model was trained on a source and tested on a target, written source → target."
+"""Also tells our report.html from a user's, even after results/ was deleted. Reworded, it would not."""
 
 ADVICE = {
     diagnosis.REVERSED: "Read a few rows of each class in both corpora, and check which label is positive.",
@@ -96,8 +98,7 @@ def write_report(
     page = render_page(
         title, _sections(results, {**tables, **charts}, probes, methods, classes), _lead(classes)
     )
-    _replace_files(folder / "results", writers, evidence.origin)
-    write_text(folder / "report.html", page)
+    _replace_files(folder, page, writers, evidence.origin)
 
 
 def _render(drawing: Drawing) -> tuple[Chart, bytes]:
@@ -121,12 +122,19 @@ def _write_parquet(rows: pd.DataFrame, path: Path) -> None:
     pq.write_table(table.replace_schema_metadata(table.schema.metadata | OWN_MARK), path)
 
 
-def _replace_files(folder: Path, writers: Writers, origin: Path | None) -> None:
+def _replace_files(out: Path, page: str, writers: Writers, origin: Path | None) -> None:
+    folder, report = out / "results", out / "report.html"
     manifest = folder / MANIFEST
     earlier = set(read_record(manifest, MANIFEST_VERSION).get("files", ())) if manifest.exists() else set()
     given = origin.name if origin and origin.resolve().parent == folder.resolve() else None
-    if given in writers and given not in earlier:
-        raise OffdomainError(f"{origin} would be overwritten by the results. Give another folder to --out.")
+    foreign = [folder / name for name in writers if name not in earlier and (folder / name).exists()]
+    if report.exists() and not (report.is_file() and OPENING.encode() in report.read_bytes()):
+        foreign.insert(0, report)
+    if foreign:
+        raise OffdomainError(
+            f"{listed([str(path) for path in foreign], 3)} would be overwritten by the results, and no earlier "
+            "evaluation is known to have written there. Move that away, or choose another folder for the results."
+        )
     # Listed first, so that what an interrupted evaluation wrote is still known to the next.
     write_record(manifest, MANIFEST_VERSION, {"files": sorted(earlier | set(writers))})
     for name, write in writers.items():
@@ -136,13 +144,13 @@ def _replace_files(folder: Path, writers: Writers, origin: Path | None) -> None:
         if path.name in earlier and path.name not in (*writers, given) and path.is_file():
             path.unlink()
     write_record(manifest, MANIFEST_VERSION, {"files": sorted(writers)})
+    write_text(report, page)
 
 
 def _lead(classes: tuple[str, str]) -> str:
     return (
-        "Each model was trained on a source and tested on a target, written source → target. The positive "
-        f"class is {classes[1]} and the negative class is {classes[0]}. Every table is also in the results "
-        "folder as CSV, with more columns, and as LaTeX; every figure is there as PDF."
+        f"{OPENING} The positive class is {classes[1]} and the negative class is {classes[0]}. Every table is "
+        "also in the results folder as CSV, with more columns, and as LaTeX; every figure is there as PDF."
     )
 
 
