@@ -322,3 +322,22 @@ def test_auroc_loss_is_tested_only_on_paired_fits(home, away):
     found = analyse(Evidence(joined(cell("a", "a", n=30, seeds=home), cell("a", "b", n=30, seeds=away))))
     quantities = set(found.tables["threshold_tests"]["quantity"])
     assert quantities == {"Macro-F1 gain", "balanced accuracy gain", "AUROC above 0.5"}
+
+
+def test_a_pool_scored_only_on_its_members_gets_the_loss_of_the_joined_rows():
+    given = joined(
+        *(cell("a+b", t, n=40, gap=gap, seeds=(1, 2)) for t, gap in zip("abc", (4, 2, 1), strict=True))
+    )
+    spelt_out = joined(given, given.query("target != 'c'").assign(target="a+b"))
+    expected = analyse(Evidence(spelt_out)).tables["thresholds"]
+    pd.testing.assert_frame_equal(analyse(Evidence(given)).tables["thresholds"], expected)
+    same_ids = analyse(Evidence(given.assign(id=given["id"].str[2:]))).tables["thresholds"]
+    assert same_ids["loss"][0] == pytest.approx(expected["loss"][0])
+    assert analyse(Evidence(given.query("target != 'b'"))).tables["thresholds"]["loss"].isna().all()
+
+
+def test_a_model_under_a_source_of_its_own_leaves_the_rank_tests_as_they_were():
+    grid = joined(*(cell("a", t, m, n=30, seeds=(1, 2)) for m in "xyz" for t in "ab"))
+    results = analyse(Evidence(joined(grid, cell("none", "b", "llm", n=30))))
+    pd.testing.assert_frame_equal(results.tables["wilcoxon"], analyse(Evidence(grid)).tables["wilcoxon"])
+    assert said(results, "share no model", ": none.") and not said(results, "missing cell")

@@ -34,12 +34,21 @@ def analyse(evidence: Evidence) -> Results:
     base_measured = [m for m in measured if m.scenario.ablation == BASE]
     directions, base_directions = directions_of(measured), directions_of(base_measured)
     blocks = _without_repeated_rows(base_measured)
-    missing = comparisons.missing_cells(base, evidence.fits)
+    main, *apart = comparisons.grids(base, evidence.fits) or [[]]
+    unranked = sorted({scenario.source for grid in apart for scenario in grid})
+    holes = [comparisons.missing_cells(grid, evidence.fits) for grid in (main, *apart)]
+    missing = {cell: seeds for grid in holes for cell, seeds in grid.items()}
 
     scores = performance.scores_table(scenarios)
     summary = performance.summary_table(scenarios, scores, evidence.fits)
     compared = comparisons.comparisons_table(base_measured, missing)
-    ranks, refused = comparisons.rank_tables(blocks, missing)
+    ranks, refused = comparisons.rank_tables(
+        [m for m in blocks if m.scenario.source not in unranked], holes[0]
+    )
+    if unranked:
+        refused.append(
+            f"These sources share no model with the others, so rank tests leave them out: {listed(unranked)}."
+        )
     tables = {
         "scores": scores,
         "summary": summary,
@@ -135,8 +144,8 @@ def _gaps(scenarios: Sequence[Scenario], directions: Sequence[Direction]) -> Ite
         yield "No fit has predictions, so there is nothing to score."
     elif all(scenario.in_domain for scenario in scenarios):
         yield "No target lies outside its source, so there is no transfer to diagnose."
-    if len({model for scenario in base.values() for model in scenario.models}) == 1:
-        yield "Model comparisons need two models."
+    if {len(scenario.models) for scenario in base.values()} == {1}:
+        yield "Model comparisons need two models with the same source and target."
 
 
 def _unpaired(direction: Direction) -> list[str]:

@@ -18,6 +18,19 @@ Missing = dict[tuple[str, str, str], list[int]]
 """The absent seeds, by source, target and model."""
 
 
+def grids(scenarios: Sequence[Scenario], fits: pd.DataFrame | None) -> list[list[Scenario]]:
+    """The scenarios in sets that share no model, such as a prompted LLM's and the rest; the main one first."""
+    trained = {(scenario.source, model) for scenario in scenarios for model in scenario.models}
+    if fits is not None:
+        trained |= {(fit.source, fit.model) for fit in fits.itertuples() if fit.ablation == BASE}
+    linked: list[set[str]] = []
+    for model in sorted({model for _, model in trained}):
+        own = {source for source, other in trained if other == model}
+        linked = [s for s in linked if not s & own] + [own.union(*(s for s in linked if s & own))]
+    found = [[scenario for scenario in scenarios if scenario.source in sources] for sources in linked]
+    return sorted(found, key=lambda grid: -sum(len(scenario.models) - 1 for scenario in grid))
+
+
 def missing_cells(scenarios: Sequence[Scenario], fits: pd.DataFrame | None) -> Missing:
     """The base cells that a full grid would have and this one lacks, through divergence or otherwise.
 
@@ -29,7 +42,9 @@ def missing_cells(scenarios: Sequence[Scenario], fits: pd.DataFrame | None) -> M
         for model, own in scenario.models.items():
             seeds.setdefault(model, set()).update(own.seeds)
     if fits is not None:
-        for fit in fits[fits["ablation"] == BASE].itertuples():
+        for fit in fits[
+            (fits["ablation"] == BASE) & fits["source"].isin([s.source for s in scenarios])
+        ].itertuples():
             seeds.setdefault(fit.model, set()).add(int(fit.seed))
     missing = {}
     for scenario in scenarios:

@@ -102,6 +102,7 @@ def scenarios_of(predictions: pd.DataFrame, evidence: Evidence) -> list[Scenario
             SCENARIO, observed=True
         )
     ]
+    found += _lacking_pools(found)
     found.sort(key=lambda s: (s.ablation != BASE, s.ablation, s.source, s.target != s.source, s.target))
     repeats = defaultdict(list)
     for scenario in found:
@@ -119,6 +120,33 @@ def scenarios_of(predictions: pd.DataFrame, evidence: Evidence) -> list[Scenario
     return [
         replace(s, models={m: marked(f, s.source, s.ablation, m) for m, f in s.models.items()}) for s in found
     ]
+
+
+def _lacking_pools(scenarios: Sequence[Scenario]) -> list[Scenario]:
+    """The scenario a+b → a+b, where only a+b → a and a+b → b are given."""
+    by_key, pools = {scenario.key: scenario for scenario in scenarios}, []
+    for source, ablation in {(scenario.source, scenario.ablation) for scenario in scenarios}:
+        keys = [(source, member, ablation) for member in sorted(set(source.split("+")))]
+        if (source, source, ablation) not in by_key and all(key in by_key for key in keys):
+            pools.append(_pooled([by_key[key] for key in keys]))
+    return [pool for pool in pools if pool.models]
+
+
+def _pooled(members: Sequence[Scenario]) -> Scenario:
+    """With the fits that met every member. Ids and groups of different members are never the same."""
+    ids = np.concatenate([member.ids for member in members])
+    order = np.argsort(ids, kind="stable")
+    labels = np.concatenate([member.labels for member in members])[order]
+    units = np.concatenate([member.units * len(members) + at for at, member in enumerate(members)])[order]
+    first, models = members[0], {}
+    for model, fits in first.models.items():
+        parts = [member.models[model].replicates if model in member.models else {} for member in members]
+        if seeds := tuple(seed for seed in fits.seeds if all(seed in part for part in parts)):
+            logits = [np.concatenate([part[seed] for part in parts])[order] for seed in seeds]
+            models[model] = replace(fits, seeds=seeds, logits=np.array(logits))
+    return replace(
+        first, target=first.source, ids=ids[order], labels=labels, units=pd.factorize(units)[0], models=models
+    )
 
 
 def with_groups(predictions: pd.DataFrame, rows: pd.DataFrame | None) -> pd.DataFrame:
