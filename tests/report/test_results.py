@@ -9,12 +9,14 @@ from generated_predictions import cell, fits_of, joined, small_study
 
 from offdomain.errors import OffdomainError
 from offdomain.report.latex import PDFLATEX_LETTERS, SPELT, escape
+from offdomain.report.methods import methods_paragraph
 from offdomain.report.result_layouts import LAYOUTS
 from offdomain.report.result_tables import brief_names, shown
 from offdomain.report.results import write_report
 from offdomain.results.analyse import analyse
 from offdomain.results.evidence import Evidence
 from offdomain.results.predictions_file import read_predictions
+from offdomain.spec.schema import RANDOM_DROP, TWO_STEP
 
 MARKUP, FORMULA, TEX = "<b id=x>新闻", "=1&$x^_$", "[\\input{x}%#~"
 LOCK = {
@@ -209,3 +211,28 @@ def test_a_users_file_under_one_of_our_names_stops_all_writing(tmp_path, name):
 def test_our_own_page_is_replaced_after_its_results_were_deleted(folder, tmp_path):
     shutil.copy(folder / "report.html", tmp_path)
     assert "org/bert" not in report_on(Evidence(cell("a", "a", n=4, prior=0)), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "resampled", "words"),
+    [
+        ((1,), "rows; one seed", "draws of test rows (or their groups); with one seed"),
+        ((1, 2), "seeds and rows", "draws of seeds and test rows (or their groups)."),
+    ],
+)
+def test_intervals_are_said_to_cover_seeds_only_when_they_do(seeds, resampled, words):
+    changes = {"x": {"a": 1}, "y": {"b": 1}, "xy": {"a": 1, "b": 1}}
+    changes |= {TWO_STEP: {"opinions": "drop"}, RANDOM_DROP: {"opinions": "random"}}
+    frames = [cell("a", t, n=20, seeds=seeds) for t in "ab"] + [
+        cell("a", "b", n=20, seeds=seeds, ablation="x")
+    ]
+    frames += [cell("a", "c", n=20, prior=0, seeds=seeds, ablation=name) for name in ("base", *changes)]
+    results = analyse(Evidence(joined(*frames), changes=changes))
+    tables = {
+        name: shown(name, results.tables, ("real", "fake")) for name in LAYOUTS if name in results.tables
+    }
+    assert all(words in table.caption for table in tables.values() if "Brackets" in table.caption)
+    for name in ("ablations", "crossed_ablations", "two_step", "one_class"):
+        assert set(tables[name].frame["resampled"]) == {resampled}
+    methods = methods_paragraph(results, None, "fake")
+    assert words in methods and ("number of seeds" in methods) == (len(seeds) > 1)

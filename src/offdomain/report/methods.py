@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from offdomain import __version__
-from offdomain.analysis.resampling import DRAWS
 from offdomain.analysis.thresholds import REPEATS
+from offdomain.report.result_layouts import intervals
 from offdomain.results.analyse import Results
+from offdomain.results.scenarios import SEEDS
 
 
 def methods_paragraph(results: Results, lock: Mapping[str, Any] | None, positive: str) -> str:
@@ -92,11 +93,14 @@ def _evaluation(results: Results, positive: str) -> Iterator[str]:
         )
     yield (
         f"Results were computed with offdomain {__version__}. The positive class is {positive}, and a row "
-        "is called positive when its probability exceeds 0.5. The main metric is Macro-F1. Intervals are "
-        f"95% intervals from {DRAWS:,} bootstrap draws of seeds and test rows (whole groups, where rows are "
-        "grouped), widened by Student's t for the number of seeds. A deterministic model counts as one "
-        "replicate."
+        "is called positive when its probability exceeds 0.5. The main metric is Macro-F1."
     )
+    if drawn := {
+        kind for table in tables.values() if "resampled" in table for kind in table["resampled"].dropna()
+    }:
+        counted = "seeds and of rows" if any(kind.startswith(SEEDS) for kind in drawn) else "rows"
+        yield f"We give {intervals(drawn)}. They are widened by Student's t for the number of {counted}."
+    yield "A deterministic model counts as one replicate."
     if "calibration" in tables:
         yield "ECE is the top-label error over 15 equal-width bins."
     if tables["thresholds"]["crossfit_gain"].notna().any():

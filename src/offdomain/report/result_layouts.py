@@ -1,14 +1,14 @@
 """How each table of results is shown to a reader: its columns, headings and caption."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from offdomain.analysis.resampling import DRAWS
 from offdomain.analysis.thresholds import REPEATS
+from offdomain.results.scenarios import ONE_SEED, SEEDS
 
-DRAWN = (
-    f"Brackets hold 95% intervals from {DRAWS:,} bootstrap draws of seeds and test rows (or their groups)."
-)
+DRAWN = "Brackets hold {intervals}."
+"""Filled in by `intervals`."""
 SPREAD = (
     "Means over seeds, ± their standard deviation; rows are not resampled. A deterministic model counts as "
     "one seed, and has no deviation."
@@ -31,6 +31,17 @@ MEASURE_NAMES = {
     "brier": "Brier",
     "nll": "NLL",
 }
+
+
+def intervals(resampled: Iterable[object]) -> str:
+    """What the intervals cover, given the `resampled` column of their table."""
+    kinds = set(map(str, resampled))
+    seeds = "seeds and " * any(kind.startswith(SEEDS) for kind in kinds)
+    words = f"95% intervals from {DRAWS:,} bootstrap draws of {seeds}test rows (or their groups)"
+    if any(ONE_SEED in kind for kind in kinds):
+        which = "where a model has one seed" if seeds else "with one seed"
+        words += f"; {which}, they speak of that fit and not of the model"
+    return words
 
 
 @dataclass(frozen=True)
@@ -197,7 +208,7 @@ LAYOUTS = {
     ),
     "reversals": Layout(
         "Pairs of models whose order reverses with the direction. A reversal is certain when both paired "
-        "intervals, over seeds and rows, exclude zero; otherwise it may be noise.",
+        "intervals exclude zero; otherwise it may be noise.",
         {**WHERE, **PAIR, "difference": "A − B", "difference_back": "A − B, other way", "certain": "Certain"},
     ),
     "friedman": Layout(
@@ -221,7 +232,7 @@ LAYOUTS = {
         f"Each ablation against the base, paired by seed. ± is the standard deviation over seeds. {DRAWN} "
         "p is Wilcoxon's, over the pairs of fits alone.",
         {**WHO, "pairs": "Pairs", "base_macro_f1": "Macro-F1, base", "macro_f1": "Macro-F1, ablated"}
-        | {"difference": "Change", "verdict": "Verdict", "p": "p"},
+        | {"difference": "Change", "verdict": "Verdict", "p": "p", "resampled": "Resampled"},
         intervals={"difference": ""},
     ),
     "crossed_ablations": Layout(
@@ -229,7 +240,7 @@ LAYOUTS = {
         "first and second, so that the two sum to the whole. The share is empty where the whole may be "
         f"zero. {DRAWN}",
         {**WHO, "metric": "Metric", "change": "Ablation", "difference": "Effect", "verdict": "Verdict"}
-        | {"whole": "Both together", "share": "Share"},
+        | {"whole": "Both together", "share": "Share", "resampled": "Resampled"},
         {"share": ".0%"},
         {"difference": ""},
     ),
@@ -245,14 +256,14 @@ LAYOUTS = {
         "Training without opinion (two steps) against training on all rows, and against dropping as many "
         f"rows of each class at random. Paired by seed, on the same test rows. {DRAWN}",
         {**WHO, "metric": "Metric", "two_step": "Two steps", "against": "Against", "other": "Its score"}
-        | {"difference": "Difference", "verdict": "Two steps are"},
+        | {"difference": "Difference", "verdict": "Two steps are", "resampled": "Resampled"},
         intervals={"difference": ""},
     ),
     "one_class": Layout(
         f"Targets of one class have an error rate and nothing else. {RATES} The change is an ablation's from "
         "the base, paired by seed.",
         {**WHO, "true_class": "All rows are", "seeds": "Seeds", "error_rate": "Error rate"}
-        | {"difference": "Change"},
+        | {"difference": "Change", "resampled": "Resampled"},
         {"error_rate": ".1%", "difference": "+.1%"},
         {"difference": ""},
     ),

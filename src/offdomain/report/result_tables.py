@@ -10,7 +10,7 @@ import pandas as pd
 
 from offdomain.report import page
 from offdomain.report.page import NO_VALUE, cell_text
-from offdomain.report.result_layouts import LAYOUTS, MEASURE_NAMES, PAIR, Layout
+from offdomain.report.result_layouts import LAYOUTS, MEASURE_NAMES, PAIR, Layout, intervals
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.scenarios import scenario_name
 from offdomain.spec.schema import BASE
@@ -42,7 +42,9 @@ def shown(name: str, tables: Mapping[str, pd.DataFrame], classes: tuple[str, str
         cells.loc[again["scenario"], "scenario"] = ""
     headings = {column: heading.format(**words) for column, heading in layout.headings.items()}
     numbers = tuple(c for c in cells if c not in frame or frame[c].dtype.kind in "iuf")
-    return Table(layout.caption.format(**words), cells, headings, numbers=numbers)
+    # The ratios over all directions rest on the draws of those per direction.
+    drawn = tables["calibration_ratios" if name == "model_calibration_ratios" else name].get("resampled", ())
+    return Table(layout.caption.format(**words, intervals=intervals(drawn)), cells, headings, numbers=numbers)
 
 
 def brief_names(models: Iterable[str]) -> dict[str, str]:

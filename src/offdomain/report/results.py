@@ -22,7 +22,7 @@ from offdomain.report.methods import methods_paragraph
 from offdomain.report.page import Block, Callout, Chart, Details, Section, Table, render_page
 from offdomain.report.probe_sections import probe_blocks
 from offdomain.report.result_figures import Drawing, Figures
-from offdomain.report.result_layouts import DRAWN, LAYOUTS
+from offdomain.report.result_layouts import DRAWN, LAYOUTS, intervals
 from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
 from offdomain.results.comparisons import CANNOT_TELL
@@ -165,7 +165,8 @@ def _diagnoses(results: Results) -> list[Block]:
         return ["There is no direction to diagnose; the last sections say why."]
     models = sorted(set(results.tables["diagnoses"]["models"]))
     whose = models[0] if len(models) == 1 else "the encoders, or of all models where there is none"
-    return [f"Each diagnosis averages the fits of {whose}. {DRAWN}", *_failed_fits(results), *blocks]
+    drawn = DRAWN.format(intervals=intervals(results.tables["diagnoses"]["resampled"]))
+    return [f"Each diagnosis averages the fits of {whose}. {drawn}", *_failed_fits(results), *blocks]
 
 
 def _failed_fits(results: Results) -> list[Block]:

@@ -8,7 +8,7 @@ import pandas as pd
 from offdomain.analysis.metrics import Array
 from offdomain.analysis.rank_tests import wilcoxon
 from offdomain.results.bootstrap import Chosen, Measured, shared_seeds
-from offdomain.results.comparisons import judged, resampled
+from offdomain.results.comparisons import judged
 from offdomain.results.scenarios import CELL, Record, Scenario
 from offdomain.results.transfer import mean_and_sd
 from offdomain.spec.schema import BASE
@@ -59,7 +59,7 @@ def _effect(changed: Measured, base: Measured, chosen: Chosen) -> Record:
         )
     return found | {
         **judged(interval, "higher", "lower"),
-        "resampled": resampled(changed.scenario, list(chosen), [len(line) for line in differences]),
+        "resampled": changed.scenario.resampled(chosen),
         "p": wilcoxon(np.concatenate(differences)),
     }
 

@@ -72,16 +72,6 @@ def judged(interval: Interval, above: str, below: str) -> Record:
     }
 
 
-def resampled(scenario: Scenario, models: Sequence[str], seeds: Sequence[int]) -> str:
-    """What an interval rests on. A model that could vary but has one seed is compared as that one fit."""
-    rows = "groups" if scenario.grouped else "rows"
-    if any(
-        count == 1 and not scenario.models[m].deterministic for m, count in zip(models, seeds, strict=True)
-    ):
-        return f"{rows}; one seed"
-    return f"seeds and {rows}" if max(seeds) > 1 else rows
-
-
 def comparisons_table(base: Sequence[Measured], missing: Missing) -> pd.DataFrame:
     """Paired differences in Macro-F1. The intervals of one scenario hold together at 95%."""
     records = []
@@ -97,7 +87,7 @@ def comparisons_table(base: Sequence[Measured], missing: Missing) -> pd.DataFram
                 scenario.record(model_a=a, model_b=b)
                 | judged(interval, f"{a} is better", f"{b} is better")
                 | {"n": len(scenario.labels), "seeds_a": seeds[0], "seeds_b": seeds[1]}
-                | {"resampled": resampled(scenario, (a, b), seeds)}
+                | {"resampled": scenario.resampled({m: scenario.models[m].seeds for m in (a, b)})}
             )
     return pd.DataFrame(records)
 

@@ -44,7 +44,11 @@ def ratio_tables(directions: Sequence[Direction]) -> tuple[pd.DataFrame, pd.Data
                 continue
             for measure in MEASURES:
                 own, shifted = home.estimate(model, measure, seeds), target.estimate(model, measure, seeds)
-                records.append(target.scenario.record(model=model, measure=measure) | _ratio(own, shifted))
+                records.append(
+                    target.scenario.record(model=model, measure=measure)
+                    | _ratio(own, shifted)
+                    | {"resampled": target.scenario.resampled({model: seeds})}
+                )
                 pooled[model, measure][0][home.scenario.source] = own
                 pooled[model, measure][1].append(shifted)
     by_model = [

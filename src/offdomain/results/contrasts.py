@@ -11,7 +11,7 @@ from offdomain.analysis.estimate import Estimate
 from offdomain.results.bootstrap import Measured
 from offdomain.results.comparisons import judged
 from offdomain.results.errors import ERROR_RATE
-from offdomain.results.scenarios import Scenario
+from offdomain.results.scenarios import Record, Scenario
 from offdomain.spec.schema import BASE, ONE_STEP, RANDOM_DROP, TWO_STEP
 
 Changes = Mapping[str, Mapping[str, Any]]
@@ -26,13 +26,13 @@ def crossed_table(measured: Sequence[Measured], changes: Changes) -> pd.DataFram
     """
     records = []
     for first, second, both in _crossings(changes):
-        for scenario, model, metric, found in _paired(measured, (BASE, first, second, both)):
+        for scenario, about, found in _paired(measured, (BASE, first, second, both)):
             whole = found[both] - found[BASE]
             certain = whole.cautious_interval().excludes_zero
             for own, other in ((first, second), (second, first)):
                 effect = Estimate.mean([found[own] - found[BASE], found[both] - found[other]])
                 records.append(
-                    scenario.record(model=model, metric=metric, both=both, change=own, whole=whole.value)
+                    scenario.record(**about, both=both, change=own, whole=whole.value)
                     | judged(effect.cautious_interval(), "higher", "lower")
                     | {"share": effect.value / whole.value if certain else np.nan}
                 )
@@ -45,10 +45,10 @@ def two_step_table(measured: Sequence[Measured], changes: Changes) -> pd.DataFra
         return pd.DataFrame()
     filtered, plain = (TWO_STEP, BASE) if TWO_STEP in changes else (BASE, ONE_STEP)
     return pd.DataFrame(
-        scenario.record(model=model, metric=metric, against=against, two_step=found[filtered].value)
+        scenario.record(**about, against=against, two_step=found[filtered].value)
         | {"other": found[other].value}
         | judged((found[filtered] - found[other]).cautious_interval(), "higher", "lower")
-        for scenario, model, metric, found in _paired(measured, (filtered, plain, RANDOM_DROP))
+        for scenario, about, found in _paired(measured, (filtered, plain, RANDOM_DROP))
         for against, other in (("one step", plain), ("random drop", RANDOM_DROP))
     )
 
@@ -62,7 +62,7 @@ def _crossings(changes: Changes) -> Iterator[tuple[str, str, str]]:
 
 def _paired(
     measured: Sequence[Measured], ablations: Sequence[str]
-) -> Iterator[tuple[Scenario, str, str, dict[str, Estimate]]]:
+) -> Iterator[tuple[Scenario, Record, dict[str, Estimate]]]:
     """For each direction and model that all these ablations have, their estimates on the shared seeds."""
     by_key = {m.scenario.key: m for m in measured}
     for scenario in (m.scenario for m in measured if m.scenario.ablation == BASE):
@@ -75,4 +75,5 @@ def _paired(
                 )
                 if seeds:
                     found = {m.scenario.ablation: m.estimate(model, metric, seeds) for m in sides}
-                    yield scenario, model, metric, found
+                    drawn = scenario.resampled({model: seeds})
+                    yield scenario, {"model": model, "metric": metric, "resampled": drawn}, found

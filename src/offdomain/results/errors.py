@@ -41,6 +41,7 @@ def one_class_table(measured: Sequence[Measured]) -> pd.DataFrame:
             if base and model in paired:
                 after, before = (side.estimate(model, ERROR_RATE, paired[model]) for side in (own, base))
                 record |= judged((after - before).cautious_interval(), "higher", "lower")
+                record["resampled"] = scenario.resampled({model: paired[model]})
             records.append(record)
     return pd.DataFrame(records)
 
@@ -125,4 +126,5 @@ def _rate(measured: Measured, model: str, n: int, **more: object) -> Record:
         error_rate=interval.value,
         error_rate_low=interval.low,
         error_rate_high=interval.high,
+        resampled=scenario.resampled({model: scenario.models[model].seeds}),
     )

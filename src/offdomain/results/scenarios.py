@@ -15,6 +15,7 @@ from offdomain.spec.schema import BASE
 
 SCENARIO = ["source", "target", "ablation"]
 CELL = ["source", "target", "model", "ablation"]
+SEEDS, ONE_SEED = "seeds and", "one seed"
 Record = dict[str, object]
 
 
@@ -70,6 +71,16 @@ class Scenario:
 
     def record(self, **more: object) -> Record:
         return {"source": self.source, "target": self.target, **more}
+
+    def resampled(self, chosen: Mapping[str, Sequence[int]]) -> str:
+        """What an interval over these models and seeds rests on. A deterministic model needs no seeds."""
+        counts = {
+            model: len(seeds) for model, seeds in chosen.items() if not self.models[model].deterministic
+        }
+        rows, single = "groups" if self.grouped else "rows", [m for m, count in counts.items() if count == 1]
+        if len(single) == len(counts):
+            return rows + f"; {ONE_SEED}" * bool(single)
+        return f"{SEEDS} {rows}" + f"; {ONE_SEED} of {', '.join(single)}" * bool(single)
 
     def leading(self, models: Iterable[str]) -> list[str]:
         """Those of `models` that speak for the scenario: the encoders, or all where there is none.

@@ -24,7 +24,7 @@ THRESHOLDS = [
         for name in ("oracle_gain", "balanced_gain", "auroc", "auroc_loss")
         for end in ("", "_low", "_high")
     ),
-    *("n", "fits", "models"),
+    *("n", "fits", "models", "resampled"),
 ]
 
 
@@ -137,6 +137,7 @@ def thresholds_table(scenarios: Sequence[Scenario], directions: Sequence[Directi
                 "crossfit_macro_f1": facts.macro_f1.value + facts.gain.value,
                 "fits": sum(len(_lines(scenario, model, seeds)) for model, seeds in chosen.items()),
                 "models": ", ".join(chosen),
+                "resampled": scenario.resampled(chosen),
             }
         records.append(record)
     return pd.DataFrame(records, columns=THRESHOLDS).astype({"fits": "Int64"})
@@ -146,6 +147,7 @@ def decomposition_table(directions: Sequence[Direction]) -> pd.DataFrame:
     return pd.DataFrame(
         d.target.scenario.record(ablation=d.target.scenario.ablation, loss=sum(parts.values()), **parts)
         | bounds("target_threshold", _interval(d, leading(d), "oracle_gain"))
+        | {"resampled": d.target.scenario.resampled(leading(d))}
         for d in directions
         if (parts := _parts(d, leading(d)))
     )
@@ -168,6 +170,7 @@ def degradation_table(directions: Sequence[Direction]) -> pd.DataFrame:
                 | mean_and_sd("drop", own - other)
                 | dict(zip(("drop_low", "drop_high"), drop.within(-1, 1)[1:], strict=True))
                 | mean_and_sd("retention", ratio(other, own))
+                | {"resampled": target.scenario.resampled({model: seeds})}
             )
     return pd.DataFrame(records)
 
@@ -213,12 +216,22 @@ def diagnosis_tables(
             leading(direction) if direction else {model: seeds[model] for model in scenario.leading(seeds)}
         )
         each = {model: _diagnosis(scenario, direction, {model: seeds[model]}) for model in seeds}
-        by_model += [scenario.record(model=m, diagnosis=d, sentence=words) for m, (d, words) in each.items()]
+        by_model += [
+            scenario.record(model=m, diagnosis=d, sentence=words, resampled=scenario.resampled({m: seeds[m]}))
+            for m, (d, words) in each.items()
+        ]
         diagnosis, words = _diagnosis(scenario, direction, chosen)
         if others := [f"{model} ({own})" for model, (own, _) in each.items() if own != diagnosis]:
             words += f" Taken alone, these models differ: {listed(others)}."
-        overall.append(scenario.record(diagnosis=diagnosis, sentence=words, models=", ".join(chosen)))
-    columns = ["source", "target", "diagnosis", "sentence", "models"]
+        overall.append(
+            scenario.record(
+                diagnosis=diagnosis,
+                sentence=words,
+                models=", ".join(chosen),
+                resampled=scenario.resampled(chosen),
+            )
+        )
+    columns = ["source", "target", "diagnosis", "sentence", "models", "resampled"]
     return pd.DataFrame(overall, columns=columns), pd.DataFrame(by_model)
 
 
