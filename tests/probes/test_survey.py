@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
-from studies import client_of, edit_study, runs_of, write_corpus, write_study
+from studies import edit_study, write_corpus, write_study
 
 from offdomain import Study
 from offdomain.errors import UnfinishedError
@@ -22,6 +22,7 @@ from offdomain.models.families import FAMILIES
 from offdomain.probes.table import PROBES
 from offdomain.report.page import Section, render_page
 from offdomain.report.probe_sections import probe_blocks
+from offdomain.stages import evaluating
 from offdomain.stages.planning import lay_out_grid
 from offdomain.stages.probing import probe_study
 from offdomain.stages.workers import Workers
@@ -276,8 +277,11 @@ def test_a_failed_probe_stops_neither_the_others_nor_the_report(copy, monkeypatc
     def crash(*_):
         raise ValueError("no such luck")
 
-    monkeypatch.chdir(copy.parent)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    results, logged = copy / "out" / "results", []
+    monkeypatch.setattr(evaluating, "Experiment", str)
+    monkeypatch.setattr(
+        evaluating, "log_evaluation", lambda *_: logged.extend(p.name for p in results.iterdir())
+    )
     monkeypatch.setattr(Workers, "run", run_here)
     monkeypatch.setitem(PROBES, "chunking", replace(PROBES["chunking"], answer=crash))
     edit_study(
@@ -285,14 +289,9 @@ def test_a_failed_probe_stops_neither_the_others_nor_the_report(copy, monkeypatc
     )
     with pytest.raises(UnfinishedError, match=r"north / tiny / seed 1: chunking: .* no such luck"):
         Study.load(copy).evaluate()
-    results = copy / "out" / "results"
     assert "tiny" in set(pd.read_csv(results / "preprocessing.csv")["model"])
     assert not (results / "chunking.csv").exists()
     page = (copy / "out" / "report.html").read_text()
     assert "The chunking probe failed on: north / tiny / seed 1." in page
     assert "<h2>Preprocessing</h2>" in page
-    client = client_of(copy)
-    (run,) = runs_of(client, copy, "evaluation")
-    assert "results/preprocessing.csv" in [
-        file.path for file in client.list_artifacts(run.info.run_id, "results")
-    ]
+    assert "preprocessing.csv" in logged

@@ -47,7 +47,7 @@ def texts_per_batch(encoder: Encoder, tokens: int) -> int:
 def first_token_states(encoder: Encoder, texts: Sequence[Array]) -> Array:
     """The last layer's state of each text's first token, which is what most heads read."""
     network, lengths = encoder.network.eval(), np.array([len(text) for text in texts])
-    states = {}
+    states: dict[int, Array] = {}
     # Equal lengths need no padding, which some encoders let into their states.
     for length in np.unique(lengths):
         rows, size = np.flatnonzero(lengths == length), texts_per_batch(encoder, length)

@@ -1,16 +1,15 @@
 """The report's sections for the probes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
-from offdomain.report.page import NO_VALUE, Block, Callout, cell_text
+from offdomain.report.page import Block, Callout, cell_text
 from offdomain.report.probe_words import highlighted_examples, leading_words
 from offdomain.report.result_tables import Table, brief_names
 from offdomain.results.scenarios import listed, scenario_name
 
-WHO = {"scenario": "Source → target", "model": "Model", "seed": "Seed"}
 ONE_FIT = "Each line is one fit, and brackets hold 95% intervals over its rows, not over seeds."
 SCORES = {
     "n": "n",
@@ -26,14 +25,14 @@ SHARES = (
     "changed_share",
 )
 LOGITS = ("logit", "baseline_logit", "logit_shift", "net_logit_shift", "toward_error")
-FORMATS = dict.fromkeys(SHARES, "z.1%") | dict.fromkeys(LOGITS, "z.2f") | {"seed": "d"}
+FORMATS = dict.fromkeys(SHARES, "z.1%") | dict.fromkeys(LOGITS, "z.2f")
 
 
 @dataclass(frozen=True)
 class _Layout:
     section: str
     caption: str
-    headings: Mapping[str, str] = field(default_factory=dict)
+    headings: Mapping[str, str]
 
 
 LAYOUTS = {
@@ -44,7 +43,7 @@ LAYOUTS = {
         "source. A logit shift above 0 is toward {positive}. " + ONE_FIT,
         {
             "cue": "Cue",
-            "toward": "Toward",
+            "toward": "To",
             "n": "n",
             "flip_rate": "Flipped by the cue",
             "control_flip_rate": "By the control",
@@ -111,12 +110,12 @@ def probe_blocks(tables: Mapping[str, pd.DataFrame], classes: tuple[str, str]) -
         sections["Counterfactuals"] |= _cues_used(frames["counterfactuals"])
     if "chunking" in frames:
         # Where every text is truncated, or none is, the parts repeat the whole.
-        mixed = frames["chunking"].groupby(list(WHO))["texts"].transform("nunique") == 3
+        mixed = frames["chunking"].groupby("fit")["texts"].transform("nunique") == 3
         frames["chunking"] = frames["chunking"][mixed | (frames["chunking"]["texts"] != "all")]
-    examples = {}
+    examples: dict[str, Block] = {}
     if "attribution" in frames:
         texts, words = frames["attribution"], _named(tables["attribution_words"], names)
-        examples["attribution_examples"] = highlighted_examples(texts, words, classes)
+        examples = highlighted_examples(texts, words, classes)
         frames["attribution"] = _completeness(texts)
         frames["attribution_sums"] = leading_words(frames["attribution_sums"])
     for stem, frame in frames.items():
@@ -127,10 +126,10 @@ def probe_blocks(tables: Mapping[str, pd.DataFrame], classes: tuple[str, str]) -
 
 
 def _named(frame: pd.DataFrame, classes: Mapping[str, str]) -> pd.DataFrame:
-    places = frame[["source", "target", "ablation"]].itertuples(index=False)
+    fits = frame[["source", "target", "ablation", "model", "seed"]].itertuples(index=False)
+    brief = brief_names(frame["model"])
     return frame.assign(
-        scenario=[scenario_name(*place) for place in places],
-        model=frame["model"].map(brief_names(frame["model"])),
+        fit=[f"{scenario_name(*place)}, {brief[model]}, seed {seed}" for *place, model, seed in fits],
         **{name: frame[name].replace(classes) for name in ("true_class", "toward") if name in frame},
     )
 
@@ -142,8 +141,7 @@ def _cues_used(frame: pd.DataFrame) -> dict[str, Block]:
     blocks: dict[str, Block] = {}
     for cue, rows in used.groupby("cue", sort=False):
         cases = [
-            f"{row.model}, {row.scenario}, seed {row.seed}: {row.flip_rate:.0%} of {row.n:,} against "
-            f"{row.control_flip_rate:.0%}"
+            f"{row.fit}: {row.flip_rate:.0%} of {row.n:,} against {row.control_flip_rate:.0%}"
             for row in rows.sort_values("flip_rate", ascending=False, kind="stable").itertuples()
         ]
         text = f"It flips clearly more rows than its control. {listed(cases, most=3)}."
@@ -155,7 +153,7 @@ def _completeness(texts: pd.DataFrame) -> pd.DataFrame:
     sizes = texts.assign(
         error=texts["completeness_error"].abs(), change=(texts["logit"] - texts["baseline_logit"]).abs()
     )
-    return sizes.groupby([*WHO, "errors"], sort=False, as_index=False).agg(
+    return sizes.groupby(["fit", "errors"], sort=False, as_index=False).agg(
         n=("id", "size"),
         change=("change", "median"),
         median=("error", "median"),
@@ -165,10 +163,11 @@ def _completeness(texts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table(frame: pd.DataFrame, layout: _Layout, classes: Mapping[str, str]) -> Table:
-    headings = {name: heading.format(**classes) for name, heading in {**WHO, **layout.headings}.items()}
+    headings = {
+        name: heading.format(**classes) for name, heading in {"fit": "Fit", **layout.headings}.items()
+    }
     cells = pd.DataFrame({name: _cells(frame, name) for name in headings})
-    who = cells[list(WHO)]
-    cells.loc[(who == who.shift()).all(axis=1), list(WHO)] = ""
+    cells.loc[cells["fit"] == cells["fit"].shift(), "fit"] = ""
     numbers = tuple(name for name in headings if frame[name].dtype.kind in "iuf")
     return Table(layout.caption.format(**classes), cells, headings, numbers=numbers)
 
@@ -176,4 +175,5 @@ def _table(frame: pd.DataFrame, layout: _Layout, classes: Mapping[str, str]) -> 
 def _cells(frame: pd.DataFrame, name: str) -> list[str]:
     parts = frame.reindex(columns=[name, f"{name}_low", f"{name}_high"]).itertuples(index=False)
     texts = ([cell_text(value, FORMATS.get(name)) for value in part] for part in parts)
-    return [value + f" [{low}, {high}]" * (low != NO_VALUE) for value, low, high in texts]
+    # Per cent is said once, to keep wide tables on the page.
+    return [value + f" [{low}, {high}]".replace("%", "") * (low != high) for value, low, high in texts]

@@ -6,37 +6,38 @@ from markupsafe import Markup
 from offdomain.report.figures import NEGATIVE, POSITIVE
 from offdomain.report.page import Block, Details
 
-FIT = ["scenario", "model", "seed"]
 WORDS_SHOWN = 8
 EXAMPLES_SHOWN = 2
 STRONGEST_SHADE = 0.65
 
 
 def leading_words(sums: pd.DataFrame) -> pd.DataFrame:
-    kind = [*FIT, "true_class", "n"]
+    kind = ["fit", "true_class", "n"]
     leading = sums.groupby(kind, sort=False).head(WORDS_SHOWN)
     pairs = leading[["word", "toward_error"]].itertuples(index=False)
-    entries = leading.assign(words=[f"{word} ({total:z.2f})" for word, total in pairs])
+    entries = leading.assign(words=[f"“{word}” {total:z.2f}" for word, total in pairs])
     return entries.groupby(kind, sort=False, as_index=False)["words"].agg(", ".join)
 
 
-def highlighted_examples(texts: pd.DataFrame, words: pd.DataFrame, classes: tuple[str, str]) -> Details:
+def highlighted_examples(
+    texts: pd.DataFrame, words: pd.DataFrame, classes: tuple[str, str]
+) -> dict[str, Block]:
     legend = Markup(
         "The most confident of the explained errors, as far as the window reaches. Words speak for {} or for "
         "{}, the more the darker. Point at a word for its attribution in logits."
     ).format(_shaded(classes[1], 1, 1), _shaded(classes[0], -1, 1))
-    by_text = words.groupby([*FIT, "id"])
-    blocks: list[Block] = [legend]
-    for (scenario, model, seed), own in texts.groupby(FIT, sort=False):
+    by_text = words.groupby(["fit", "id"])
+    blocks: dict[str, Block] = {"attribution_legend": legend}
+    for fit, own in texts.groupby("fit", sort=False):
         examples: list[Block] = []
         for row in own.loc[own["logit"].abs().nlargest(EXAMPLES_SHOWN).index].itertuples():
             examples += [
                 f"{row.id}, truly {row.true_class}: logit {row.logit:z.2f}, baseline "
                 f"{row.baseline_logit:z.2f}, completeness error {row.completeness_error:z.3f}.",
-                highlighted(by_text.get_group((scenario, model, seed, row.id))),
+                highlighted(by_text.get_group((fit, row.id))),
             ]
-        blocks.append(Details(f"{scenario}, {model}, seed {seed}", examples, is_open=len(blocks) == 1))
-    return Details("Highlighted examples", blocks, is_open=True)
+        blocks[f"examples of {fit}"] = Details(str(fit), examples, is_open=len(blocks) == 1)
+    return blocks
 
 
 def highlighted(words: pd.DataFrame) -> Markup:

@@ -33,9 +33,8 @@ def evaluate_study(project: Project, workers: Workers) -> Results:
     if missing := [fit.name for fit in grid.all_fits if state_of(fit, store) != "done"]:
         more = [f"and {len(missing) - NAMED_AT_MOST} more"] if len(missing) > NAMED_AT_MOST else []
         raise OffdomainError(
-            f"{len(missing)} of {len(grid.all_fits)} fits are not finished for the present data and settings:\n  "
-            + "\n  ".join(missing[:NAMED_AT_MOST] + more)
-            + "\nRun `offdomain train` first."
+            f"{len(missing)} of {len(grid.all_fits)} fits are not finished for the present data and "
+            "settings:\n  " + "\n  ".join(missing[:NAMED_AT_MOST] + more) + "\nRun `offdomain train` first."
         )
     predictions = _joined(frame for fit in fits for frame in target_logits(fit, fit.targets, store))
     if predictions is None:
