@@ -115,7 +115,9 @@ class Experiment:
             # Explicit, since a database that `mlflow ui` made defaults to a server's artifact store.
             database = database_file(self.uri)
             location = (database.parent / "mlruns" / self.study).as_uri() if database else None
-            return str(self.client.create_experiment(self.study, location))
+            # Without this tag the UI opens on its pages for language-model traces.
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return str(self.client.create_experiment(self.study, location, tags))
         if found.lifecycle_stage != "active":
             raise OffdomainError(
                 f'The MLflow experiment "{self.study}" was deleted, but still holds its name. Run `mlflow '
