@@ -81,4 +81,7 @@ def test_two_steps_are_compared_with_one_and_with_chance_and_can_become_the_base
     assert stored_fits(study) == before
     answers = Detector.load("models:/study-north@champion").predict(texts)["prediction"]
     assert answers.fillna("").tolist() == ["opinion", "fake", ""]
-    assert Study.load(study).evaluate().tables["two_step"].equals(tables["two_step"])
+    edit_study(study, probes=["counterfactuals"])
+    again = Study.load(study).evaluate().tables
+    assert again["two_step"].equals(tables["two_step"])
+    assert set(again["counterfactuals"]["ablation"]) == {"base", "one_step", "random_drop"}
