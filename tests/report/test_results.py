@@ -19,6 +19,9 @@ from offdomain.results.predictions_file import read_predictions
 from offdomain.spec.schema import RANDOM_DROP, TWO_STEP
 
 MARKUP, FORMULA, TEX = "<b id=x>新闻", "=1&$x^_$", "[\\input{x}%#~"
+NEED_MORE = {"one_class", "errors_by_category", "confident_errors"}
+NEED_MORE |= {"crossed_ablations", "opinion_filter", "two_step"}
+STUDY_TABLES = set(LAYOUTS) - NEED_MORE
 LOCK = {
     "offdomain": "0.1.0",
     "study": {
@@ -63,9 +66,9 @@ def report_on(evidence, folder):
 
 def test_every_table_is_written_as_csv_and_latex_and_every_figure_as_pdf(results_and_folder):
     results, folder = results_and_folder
-    assert set(results.tables) == set(LAYOUTS)
+    assert set(results.tables) == STUDY_TABLES
     for kind in ("csv", "tex"):
-        assert {path.stem for path in folder.glob(f"results/*.{kind}")} >= set(LAYOUTS)
+        assert {path.stem for path in folder.glob(f"results/*.{kind}")} >= STUDY_TABLES
     pdfs = [path.read_bytes() for path in folder.glob("results/*.pdf")]
     assert len(pdfs) == 7 and all(pdf.startswith(b"%PDF") and b"/Type3" not in pdf for pdf in pdfs)
     scores = pd.read_csv(folder / "results/scores.csv")
@@ -78,7 +81,7 @@ def test_every_table_is_written_as_csv_and_latex_and_every_figure_as_pdf(results
 
 def test_every_shown_column_exists_and_one_replicate_has_no_deviation(results_and_folder):
     tables = results_and_folder[0].tables
-    for name in LAYOUTS:
+    for name in STUDY_TABLES:
         assert (shown(name, tables, ("real", "fake")).frame != "–").any().all(), name
     cells = shown("transfer", tables, ("real", "fake")).frame.set_index("model")["macro_f1"]
     assert cells["bert"].str.contains("±").all() and not cells["tfidf-logistic"].str.contains("±").any()

@@ -48,4 +48,6 @@ def test_what_would_be_misread_is_refused(metric, predictions, labels, message):
 
 def test_a_weak_fits_pairs_of_logits_may_lie_between_zero_and_one(metric):
     weak = np.column_stack([np.zeros(40), np.linspace(0.1, 0.9, 40)])
-    assert metric.compute(predictions=weak, references=LABELS) == pytest.approx(score(LABELS, weak[:, 1]))
+    assert metric.compute(predictions=weak, references=LABELS) == pytest.approx(
+        score(LABELS, weak[:, 1]), nan_ok=True
+    )

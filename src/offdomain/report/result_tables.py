@@ -68,7 +68,7 @@ def _with_names(frame: pd.DataFrame, summary: pd.DataFrame, classes: Mapping[str
     for column in frame.columns.intersection(["model", *PAIR]):
         frame[column] = [brief.get(model, model) for model in frame[column]]
     if "models" in frame and "target" in frame:
-        lists = frame["models"].fillna(NO_VALUE).str.split(", ")
+        lists = frame["models"].map(cell_text).str.split(", ")
         frame["models"] = [", ".join(brief.get(model, model) for model in models) for models in lists]
     if "model_a" in frame and "verdict" in frame:
         frame["verdict"] = np.select(

@@ -132,8 +132,8 @@ def _replace_files(out: Path, page: str, writers: Writers, origin: Path | None) 
         foreign.insert(0, report)
     if foreign:
         raise OffdomainError(
-            f"{listed([str(path) for path in foreign], 3)} would be overwritten by the results, and no earlier "
-            "evaluation is known to have written there. Move that away, or choose another folder for the results."
+            f"{listed([str(path) for path in foreign], 3)} would be overwritten by the results, and no "
+            "earlier evaluation is known to have written that. Move it away, or give another folder to --out."
         )
     # Listed first, so that what an interrupted evaluation wrote is still known to the next.
     write_record(manifest, MANIFEST_VERSION, {"files": sorted(earlier | set(writers))})
@@ -149,8 +149,8 @@ def _replace_files(out: Path, page: str, writers: Writers, origin: Path | None) 
 
 def _lead(classes: tuple[str, str]) -> str:
     return (
-        f"{OPENING} The positive class is {classes[1]} and the negative class is {classes[0]}. Every table is "
-        "also in the results folder as CSV, with more columns, and as LaTeX; every figure is there as PDF."
+        f"{OPENING} The positive class is {classes[1]} and the negative class is {classes[0]}. Every table "
+        "is also in the results folder as CSV, with more columns, and as LaTeX; every figure is there as PDF."
     )
 
 

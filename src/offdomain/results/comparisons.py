@@ -19,7 +19,7 @@ Missing = dict[tuple[str, str, str], list[int]]
 
 
 def grids(scenarios: Sequence[Scenario], fits: pd.DataFrame | None) -> list[list[Scenario]]:
-    """The scenarios in sets that share no model, such as a prompted LLM's and the rest; the main one first."""
+    """The scenarios in sets that share no model, such as a prompted LLM's and the rest; largest first."""
     trained = {(scenario.source, model) for scenario in scenarios for model in scenario.models}
     if fits is not None:
         trained |= {(fit.source, fit.model) for fit in fits.itertuples() if fit.ablation == BASE}

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
-from offdomain.analysis.diagnosis import Facts, diagnose, sentence
+from offdomain.analysis.diagnosis import LEAST_UNITS, Facts, diagnose, sentence
 from offdomain.analysis.estimate import UNKNOWN, Interval
 from offdomain.analysis.metrics import Array, ratio
 from offdomain.analysis.rank_tests import holm, wilcoxon
@@ -100,7 +100,11 @@ def facts_of(direction: Direction, chosen: Chosen) -> Facts:
     facts = replace(
         facts, source_macro_f1=source.value, loss=loss.interval().within(-1, 1), source_units=home.units
     )
-    if facts.loss.excludes_zero and not np.isnan(facts.gain.value):
+    if (
+        facts.loss.excludes_zero
+        and min(home.units, target.units) >= LEAST_UNITS
+        and not np.isnan(facts.gain.value)
+    ):
         facts = replace(facts, share=(target.mean(chosen, "gain") / loss).interval())
     if parts := _parts(direction, chosen):
         source = home.mean(chosen, "auroc")
