@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -67,6 +68,8 @@ def start(folder, *arguments, prefix=(), **variables):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        # A test run in the background would pass on that Ctrl-C is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -39,11 +39,11 @@ def evaluate_study(project: Project, workers: Workers) -> Results:
     predictions = _joined(frame for fit in fits for frame in target_logits(fit, fit.targets, store))
     if predictions is None:
         raise OffdomainError("Every fit diverged, so there is nothing to evaluate. Lower the learning_rate.")
+    others = _joined(frame for fit in fits for frame in target_logits(fit, fit.other_target_rows, store))
     evidence = Evidence(
         predictions=predictions,
-        other_target_rows=_joined(
-            f for fit in fits for f in target_logits(fit, fit.other_target_rows, store)
-        ),
+        # Empty, not absent, where every target is all test rows: then nothing is left out.
+        other_target_rows=predictions.head(0) if others is None and project.spec.whole_targets else others,
         fits=describe_fits(fits, store),
         validation=_joined(frame for fit in fits for frame in validation_logits(fit, store)),
         rows=grid.rows.rows.drop(columns="raw_text"),
