@@ -43,3 +43,10 @@ def test_ranking_is_lost_only_when_it_costs_most():
     mixed = replace(facts, parts=parts(0.1, 0.05, 0.08))
     assert diagnose(mixed) == "mixed causes"
     assert "0.10, ranking for 0.05, the target's threshold for 0.08" in sentence("mixed causes", mixed)
+
+
+def test_calling_nearly_every_row_positive_is_named_a_collapse():
+    facts = Facts(15_000, 0.29, 0.97, 0.97, Interval(0.26, 0.25, 0.27), auroc=Interval(0.6, 0.59, 0.61))
+    facts = replace(facts, gain=Interval(0.3, 0.28, 0.31), loss=Interval(0.61, 0.53, 0.66))
+    facts = replace(facts, auroc_loss=Interval(0.33, 0.3, 0.4), parts=parts(0.02, 0.3, 0.29))
+    assert "collapsed to one class (97% of rows are called positive" in sentence(diagnose(facts), facts)

@@ -27,7 +27,7 @@ LOW_TOP, LOW_TOP_IF_TRIVIAL = 0.6, 0.65
 """An interval that reaches 0.5 shows no skill only if it stays this low. Otherwise it shows too few rows."""
 LEAST_UNITS = 5
 """With fewer rows or groups in a class, a bootstrap has too little to draw from."""
-RARE_CALLS = 0.02
+RARE_CALLS = 0.05
 SMALL_LOSS = 0.05
 TOLERATED_LOSS = 0.1
 CLEAR_GAIN = 0.05
@@ -151,11 +151,11 @@ def sentence(diagnosis: str, facts: Facts) -> str:
         COLLAPSED: f"{calls}, and {skill}",
         CHANCE: f"{skill}, which shows no real skill beyond chance (0.50); {calls}",
         MISPLACED: f"the threshold is misplaced: {calls}, while {skill}{repair}{also}",
-        RANKING_LOST: f"ranking is lost: {skill}{repair}",
+        RANKING_LOST: f"ranking is lost: {skill}, and {calls}{repair}",
         PRIOR: f"the other class balance alone costs {prior}; {skill}{repair}",
         MIXED: f"the causes are mixed: the class balance accounts for {prior}, ranking for {ranking}, the "
         f"target's threshold for {target} and the source's for {source}; {skill}{repair}",
-        WORSE: f"the cause cannot be told: {skill}{repair}",
+        WORSE: f"the cause cannot be told: {skill}, and {calls}{repair}",
         HOLDS: f"performance holds, and {skill}",
         SKILLED: f"{skill}, better than chance{repair}; without in-domain rows the loss is unknown",
         UNCLEAR: f"{skill}{repair}; there are too few rows or seeds to tell more",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from offdomain.results.analyse import Results
 
 FINDINGS_SHOWN = 6
-WIDTH_IN_LOGS = 160
+WIDTH_IN_LOGS = 200
 
 
 def say(line: str = "") -> None:
