@@ -83,5 +83,6 @@ def test_two_steps_are_compared_with_one_and_with_chance_and_can_become_the_base
     assert answers.fillna("").tolist() == ["opinion", "fake", ""]
     edit_study(study, probes=["counterfactuals"])
     again = Study.load(study).evaluate().tables
+    assert "called opinion, in the main fits" in (study / "out/results/methods.txt").read_text()
     assert again["two_step"].equals(tables["two_step"])
     assert set(again["counterfactuals"]["ablation"]) == {"base", "one_step", "random_drop"}

@@ -55,10 +55,17 @@ def _training(lock: Mapping[str, Any]) -> Iterator[str]:
         )
     if sample := study.get("sample"):
         yield f"Each source's training rows were capped at {sample:,} by a stratified sample."
+    if screen := study.get("opinion_filter"):
+        where = "in the main fits" if screen["base"] else "in an ablation"
+        yield (
+            f"An opinion filter, {screen['model'] or study['models'][0]} trained on {screen['corpus']}, "
+            f"dropped the training rows that it called opinion, {where}."
+        )
     if models:
         names = [
             f"{name} (revision {model['revision'][:12]})" if model.get("revision") else name
             for name, model in models.items()
+            if name in study.get("models", models)
         ]
         seeds = study.get("seeds", ())
         yield (

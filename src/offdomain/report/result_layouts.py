@@ -105,7 +105,7 @@ LAYOUTS = {
             "share": "Share",
             "crossfit_macro_f1": "Reached",
         }
-        | {"balanced_gain": "Gain in balanced accuracy", "models": "Models"},
+        | {"balanced_gain": "Gain in balanced accuracy"},
         {"share": "z.0%"},
         {"crossfit_gain": "gain_"},
     ),

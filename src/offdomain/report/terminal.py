@@ -97,7 +97,7 @@ def show_results(results: "Results", out: Path) -> None:
 def _outcome_notes(cells: pd.DataFrame) -> pd.Series:
     notes = pd.Series("", index=cells.index)
     for outcome in ("collapsed", "diverged"):
-        notes += cells[outcome].map(f", {{}} {outcome}".format).where(cells[outcome] > 0, "")
+        notes += cells[outcome].map(f" ({{}} {outcome})".format).where(cells[outcome] > 0, "")
     return notes
 
 
