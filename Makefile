@@ -17,7 +17,7 @@ ui: setup
 	.venv/bin/mlflow ui
 
 test: setup
-	.venv/bin/pytest --numprocesses 2 --dist loadfile
+	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	.venv/bin/ruff check .

@@ -27,3 +27,8 @@ def study_encoder(tmp_path_factory):
     from tiny_models import make_tiny_encoder
 
     return make_tiny_encoder(tmp_path_factory.mktemp("models") / "tiny", texts=SHARED_WORDS)
+
+
+def pytest_collection_modifyitems(items):
+    """Whole studies go first, so that the quick tests fill the gaps between parallel workers."""
+    items.sort(key=lambda item: item.path.parent.name != "stages")

@@ -46,6 +46,7 @@ def _particulars(family, tokenizer):
     return {
         "electra": {"embedding_size": 16},
         "deberta-v2": {"pooler_hidden_size": 32, "relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+        "deberta": {"pooler_hidden_size": 32},
         "modernbert": {
             "cls_token_id": first,
             "bos_token_id": first,

@@ -15,4 +15,4 @@ models:
   - microsoft/deberta-base
 seeds: [42, 52, 62]
 splits: [0.8, 0.1, 0.1]
-opinion_filter: {corpus: opinions, model: distilbert/distilbert-base-uncased}
+opinion_filter: {corpus: opinions, model: tfidf-logistic}

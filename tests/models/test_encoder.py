@@ -68,6 +68,10 @@ def test_mixed_precision_keeps_float32_parameters_and_nearly_the_same_logits(
     assert 0 < np.abs(load(tmp_path).logits(VALIDATION.texts) - trained.validation_logits).max() < 0.1
 
 
+def test_the_first_deberta_trains_under_a_mixed_precision_budget(tiny):
+    assert np.isfinite(fit(tiny("deberta"), precision="bfloat16", epochs=1).validation_logits).all()
+
+
 def test_a_half_precision_checkpoint_trains_in_float32(tmp_path):
     trained = fit(make_tiny_encoder(tmp_path, dtype="float16"))
     assert [epoch.skipped_steps for epoch in trained.epochs] == [0, 0]

@@ -169,12 +169,15 @@ def test_a_dateline_flips_only_the_model_that_trained_on_it(probed):
 def test_own_and_mined_cues_are_tried_against_controls_of_their_length(probed):
     lines = probed.lines("counterfactuals", model="tiny", target="south").set_index("cue")
     strongest = pd.read_csv(probed.store.audit / "cues.csv").query("corpus == 'north'")["cue"].iloc[0]
-    assert list(lines.index) == ["dateline", f"mined: {strongest}", *CUES]
+    assert list(lines.index) == ["dateline", "agency", f"mined: {strongest}", *CUES]
     tokenise = probed.classifier(probed.fit("tiny")).window.tokenizer.tokenize
-    for line in lines.itertuples():
+    for line in lines[lines["n"] > 0].itertuples():
         assert len(tokenise(line.cue_text)) == len(tokenise(line.control_text)) == line.length
     assert lines.loc["planted", "beats_control"]
-    assert lines.loc["<b>tail</b>", ["control_text", "eligible", "n"]].tolist() == ["the", 60, 30]
+    tail = lines.loc["<b>tail</b>"]
+    assert (tail["control_text"], tail["eligible"]) == ("the", 60)
+    # Of the 30 rows tried, those that fill the window never show the model its cue.
+    assert 0 < tail["n"] < 30
 
 
 def test_chunking_averages_the_logits_of_consecutive_windows(probed):

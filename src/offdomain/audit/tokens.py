@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 from numpy.typing import NDArray
 
 from offdomain.text.traces import EMAIL, URL, USER
@@ -15,6 +17,7 @@ PLACEHOLDERS = (URL, EMAIL, USER)
 # These scripts put no space between words, so each of their characters counts as one.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 STANDS_ALONE = "|".join([*map(re.escape, PLACEHOLDERS), r"[^\pL\pN\pM\x{200C}\x{200D}]", UNSPACED])
+_WORD = regex.compile(rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})\S)+")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,12 @@ def count_words(texts: Sequence[str]) -> NDArray[np.int64]:
     unspaced = pc.count_substring_regex(pa.array(texts, pa.large_string()), UNSPACED).to_numpy()
     spaced = np.fromiter((text.count(" ") + 1 for text in texts), dtype=np.int64)
     return np.asarray(np.maximum(spaced, unspaced + spaced - 1))
+
+
+def first_words(text: str, count: int) -> str:
+    """A text up to the end of its `count`th word."""
+    last = next(islice(_WORD.finditer(text), count - 1, None), None)
+    return text[: last.end()] if last else text
 
 
 def _split(texts: pa.Array) -> pa.ListArray:

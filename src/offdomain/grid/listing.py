@@ -125,8 +125,11 @@ class Lister:
         judge = self.opinion_filter
         if not (judge and (record := self.store.record(judge.key))):
             return None
-        if record.outcome == "diverged":
-            raise OffdomainError(f"{judge.name} diverged. Lower the learning_rate, or name another model.")
+        if record.outcome != "trained":
+            raise OffdomainError(
+                f"{judge.name} {record.outcome}, so it cannot tell fact from opinion. Give the filter "
+                "another model, or a larger corpus."
+            )
         rows = _screened(source, drawn)
         if not self.store.has_scoring(key := judge.scoring_key(record.weights, rows)):
             return None

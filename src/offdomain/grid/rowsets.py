@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from offdomain.audit.rows import rows_digest
+from offdomain.audit.tokens import first_words
 from offdomain.files import digest_of
 from offdomain.spec.schema import members
 
@@ -45,7 +46,7 @@ class Treatment:
     def apply(self, name: str, chosen: pd.DataFrame) -> RowSet:
         texts = chosen[TEXT_COLUMNS[self.text]]
         if cap := self.max_words:
-            texts = texts.map(lambda text: " ".join(text.split(maxsplit=cap)[:cap]))
+            texts = texts.map(lambda text: first_words(text, cap))
         rows = chosen[["id", "label"]].assign(text=texts).sort_values(["text", "label"], ignore_index=True)
         return RowSet(name, rows_digest(rows["text"].tolist(), rows["label"].to_numpy()), rows)
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from offdomain.audit.tokens import count_words
+
 LENGTH_BAND_RATIO = 1.25
 
 
@@ -27,7 +29,7 @@ def by_class(rows: pd.DataFrame, quotas: Mapping[int, int], draw: str) -> pd.Dat
 def length_matched(rows: pd.DataFrame) -> pd.DataFrame:
     """The most rows that give each narrow band of word counts the class shares of the whole."""
     shares = rows["label"].value_counts(normalize=True)
-    words = np.array([max(len(text.split()), 1) for text in rows["text"]])
+    words = count_words(rows["text"].tolist())
     kept = [rows.head(0)]
     for _, band in rows.groupby(np.log(words) // np.log(LENGTH_BAND_RATIO)):
         size = (band["label"].value_counts().reindex(shares.index, fill_value=0) / shares).min()

@@ -44,8 +44,9 @@ def champions(fits: Sequence[Fit], store: Store) -> list[Fit]:
 
 
 def prune(fits: Sequence[Fit], store: Store) -> int:
-    """Keep the weights of the champions, and of the first seed of each source, model and ablation."""
-    first_seeds = {(fit.source, fit.model.name, fit.ablation): fit for fit in reversed(fits)}
+    """Keep the weights of the champions, and of each source, model and ablation's first usable seed."""
+    usable = [fit for fit in fits if not (found := store.record(fit.key)) or found.outcome != "diverged"]
+    first_seeds = {(fit.source, fit.model.name, fit.ablation): fit for fit in reversed(usable)}
     kept = {fit.key for fit in (*first_seeds.values(), *champions(fits, store))}
     planned, stored = {fit.key for fit in fits}, set(store.fit_keys())
     # Fits outside an unfinished plan stay: a slip in study.yaml would make every stored fit look outdated.

@@ -1,6 +1,7 @@
 """The forward pass. BERT and its kin take a shorter way through their own modules to the same logits."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -72,6 +73,15 @@ def has_fast_path(network: Network) -> bool:
     return network.config.model_type in _FAST
 
 
+def stock_precision(network: Network, device: torch.device) -> AbstractContextManager[object]:
+    """The first DeBERTa masks half-precision scores with float32's least value, which overflows."""
+    return (
+        torch.autocast(device.type, enabled=False)
+        if network.config.model_type == "deberta"
+        else nullcontext()
+    )
+
+
 def layout_for(mask: Tensor) -> Layout:
     return Packed(mask) if mask.is_cpu else Padded(mask)
 
@@ -79,7 +89,7 @@ def layout_for(mask: Tensor) -> Layout:
 def forward(network: Network, ids: Tensor, mask: Tensor) -> Tensor:
     """Float32 scores of both classes for texts padded on the right. `mask` is true at real tokens."""
     if not has_fast_path(network):
-        with quietly():
+        with quietly(), stock_precision(network, ids.device):
             scores: Tensor = network(input_ids=ids, attention_mask=mask.long(), return_dict=True).logits
         return scores.float()
     stack, parts, head = _FAST[network.config.model_type]

@@ -11,9 +11,13 @@ from offdomain.probes.cues import control_for
 from offdomain.probes.intervals import Sample, columns
 from offdomain.probes.protocol import Answer, Probe, Question, Record
 from offdomain.probes.subject import Subject
-from offdomain.spec.probes import DATELINE, Counterfactuals, Cue
+from offdomain.spec.probes import AGENCY, DATELINE, Counterfactuals, Cue
 
-WIRE_DATELINE = Cue(text="WASHINGTON (Reuters) -", toward="negative")
+BUILT_IN = {
+    DATELINE: Cue(text="WASHINGTON (Reuters) -", toward="negative"),
+    # A model may answer to the city alone, as a topic.
+    AGENCY: Cue(text="(Reuters) -", toward="negative"),
+}
 ESTIMATES = ("flip_rate", "control_flip_rate", "logit_shift", "control_logit_shift", "net_logit_shift")
 COLUMNS = [
     *("source", "target", "model", "ablation", "seed", "cue", "n"),
@@ -24,7 +28,7 @@ COLUMNS = [
 
 def ask(case: Case, options: Counterfactuals) -> Iterator[Question]:
     cues = {
-        DATELINE: WIRE_DATELINE,
+        **BUILT_IN,
         **case.material.mined_cues(case.fit.source, options.mined),
         **options.cues,
     }
@@ -66,9 +70,20 @@ def answer(subject: Subject, rows: pd.DataFrame, options: Record) -> pd.DataFram
 
 
 def tabulate(answers: Sequence[Answer]) -> dict[str, pd.DataFrame]:
-    records = [one.names | {"n": len(one.rows)} | (_effects(one) if len(one.rows) else {}) for one in answers]
+    read = map(_where_read, answers)
+    records = [one.names | {"n": len(one.rows)} | (_effects(one) if len(one.rows) else {}) for one in read]
     table = pd.DataFrame(records, columns=COLUMNS)
     return {"counterfactuals": table.astype({"beats_control": "boolean", "length": "Int64"})}
+
+
+def _where_read(one: Answer) -> Answer:
+    """Without the rows whose end lies past the model's window, where neither cue nor control moved it."""
+    if one.names["place"] != "end" or one.rows.empty:
+        return one
+    moved = (
+        np.abs(one.found[["cue", "control"]].to_numpy() - one.rows[["logit"]].to_numpy()).max(axis=1) > 1e-6
+    )
+    return Answer(one.names, one.rows[moved], one.found[moved])
 
 
 def _effects(one: Answer) -> Record:

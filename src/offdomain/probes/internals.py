@@ -8,6 +8,7 @@ import torch
 from offdomain.analysis.metrics import Array
 from offdomain.models.devices import autocast, pad
 from offdomain.models.encoder import Encoder
+from offdomain.models.forward import stock_precision
 from offdomain.models.scoring import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
 from offdomain.models.tokens import encodable
 
@@ -53,7 +54,7 @@ def first_token_states(encoder: Encoder, texts: Sequence[Array]) -> Array:
         rows, size = np.flatnonzero(lengths == length), texts_per_batch(encoder, length)
         for batch in np.split(rows, range(size, len(rows), size)):
             ids, mask = pad([texts[row] for row in batch], encoder.window.pad_id, network.device)
-            with autocast(network.device, encoder.precision):
+            with autocast(network.device, encoder.precision), stock_precision(network, network.device):
                 hidden = network.base_model(input_ids=ids, attention_mask=mask.long())[0]
             states.update(zip(batch, hidden[:, 0].float().cpu().numpy().copy(), strict=True))
     return np.array([states[row] for row in range(len(texts))])

@@ -40,7 +40,8 @@ LAYOUTS = {
         "Counterfactuals",
         "Each cue was put on a random sample of the test rows that it is meant to flip, after cleaning. The "
         "control is as many tokens (words, for a baseline) that are equally common in both classes of the "
-        "source. A logit shift above 0 is toward {positive}. " + ONE_FIT,
+        "source, unless the study gave its own; the CSV has both texts. A cue at the end counts only the "
+        "rows whose end the model reads. A logit shift above 0 is toward {positive}. " + ONE_FIT,
         {
             "cue": "Cue",
             "toward": "To",

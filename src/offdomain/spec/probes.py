@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from offdomain.spec.section import Section
 
-DATELINE = "dateline"
+DATELINE, AGENCY = "dateline", "agency"
 MINED = "mined"
 Words = Annotated[str, Field(min_length=1, max_length=500)]
 
@@ -40,7 +40,7 @@ class Counterfactuals(Scope):
     """For each cue, of the rows that it is meant to flip."""
     ablations: bool = True
     cues: dict[str, Cue] = Field(default_factory=dict)
-    """The user's own, by name, beside the dateline and the mined ones."""
+    """The user's own, by name, beside the built-in and the mined ones."""
     mined: int = Field(default=3, ge=0)
     """How many of the audit's strongest cues to try, for each corpus of the source."""
 
@@ -48,7 +48,7 @@ class Counterfactuals(Scope):
     @classmethod
     def _own_names(cls, cues: dict[str, Cue]) -> dict[str, Cue]:
         for name in cues:
-            if name == DATELINE or name.startswith(f"{MINED}:"):
+            if name in (DATELINE, AGENCY) or name.startswith(f"{MINED}:"):
                 raise ValueError(f'"{name}" names a built-in cue. Choose another name.')
         return cues
 
