@@ -56,7 +56,8 @@ def _from_hub(name: str, path: Path, revision: str | None) -> tuple[str, Path]:
         )
     if "/" not in name and get_close_matches(name.lower(), BASELINES, cutoff=0.5):
         raise OffdomainError(
-            f'Model "{name}" is not a baseline. {did_you_mean(name, BASELINES)} '
+            f'Model "{name}" is not a baseline ({", ".join(BASELINES)}). '
+            f"{did_you_mean(name, BASELINES)} "
             "For a model on the hub, write owner/model."
         )
     return hub_id[1], hub.snapshot(hub_id[1], revision or hub_id[2])

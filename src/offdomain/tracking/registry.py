@@ -15,6 +15,7 @@ from mlflow.types import ColSpec, Schema
 
 from offdomain.checkpoint import MANIFEST, Checkpoint
 from offdomain.errors import OffdomainError, UnfinishedError
+from offdomain.files import remove
 from offdomain.host import PACKAGE
 from offdomain.models.families import FAMILIES
 from offdomain.tracking.connection import FAILURES, recording, tracking_uri, without_password
@@ -99,6 +100,7 @@ def _add_version(experiment: Experiment, name: str, checkpoint: Checkpoint, run_
             # A local label such as torch's "+cpu" is on no package index.
             pip_requirements=[f"{library}=={metadata.version(library).split('+')[0]}" for library in needed],
         )
+        remove(Path(folder, "__pycache__"))
         client.log_artifacts(run_id, folder, artifact)
     try:
         client.create_registered_model(name, description=f"Champions of the study {experiment.study}.")
