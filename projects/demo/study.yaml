@@ -7,6 +7,7 @@ train:
   politics: [celebrity, health]
   celebrity: [politics, health]
 models: [tfidf-logistic, sentence-transformers/all-MiniLM-L6-v2]
-seeds: [42, 52]
-budget: {learning_rate: 1e-4, max_tokens: 64, epochs: 2}
+seeds: [42, 52, 62]
+splits: [0.6, 0.1, 0.3]
+budget: {learning_rate: 2e-4, max_tokens: 64, epochs: 2}
 cleaning: {add_terms: [Demowire]}
