@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,67 +10,28 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from offdomain.errors import OffdomainError
-from offdomain.files import digest_of, read_record, replacing, write_record
+from offdomain.files import read_record, replacing, write_record
+from offdomain.manifest import FORMAT_VERSION, MANIFEST, Manifest
 from offdomain.models.families import FAMILIES
 from offdomain.models.protocol import Classifier, Settings
-from offdomain.text.cleaner import Cleaner
 
-MANIFEST = "offdomain.json"
 FILTER_FOLDER = "opinion_filter"
-FORMAT_VERSION = 1
+SCORES = "scores.json"
 
 
 @dataclass(frozen=True)
-class Manifest:
-    """All of a checkpoint but its weights."""
+class TargetScore:
+    """What was measured on one corpus's test rows. One class gives no Macro-F1 and no AUROC."""
 
-    family: str
-    weights: str
-    """The digest of the weight files."""
-    settings: dict[str, Any]
-    """The budget settings that the family uses, the window among them."""
-    cleaner: Cleaner
-    classes: tuple[str, str]
-    """Indexed by label."""
-    threshold: float
-    """A text is called positive when its logit is above this."""
-    origin: dict[str, Any]
-    """Which study, source, model and seed it came from."""
-    opinion_filter: "Manifest | None" = None
-    """A first step, whose weights are in a subfolder. What it calls positive gets that answer."""
-
-    @property
-    def families(self) -> set[str]:
-        return {self.family} | (self.opinion_filter.families if self.opinion_filter else set())
-
-    def to_record(self) -> dict[str, Any]:
-        first_step = self.opinion_filter.to_record() if self.opinion_filter else None
-        return vars(self) | {"cleaner": self.cleaner.to_record(), "opinion_filter": first_step}
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        if not (folder / MANIFEST).is_file():
-            raise OffdomainError(
-                f"{folder} is no offdomain checkpoint: it has no {MANIFEST}. "
-                "`offdomain train` writes one per source under the study's out/champions/."
-            )
-        return cls._from_record(read_record(folder / MANIFEST, FORMAT_VERSION))
-
-    @classmethod
-    def _from_record(cls, record: dict[str, Any]) -> Self:
-        typed: dict[str, Any] = {
-            "cleaner": Cleaner.from_record(record["cleaner"]),
-            "classes": tuple(record["classes"]),
-            "opinion_filter": record["opinion_filter"] and cls._from_record(record["opinion_filter"]),
-        }
-        return cls(**record | typed)
-
-    @property
-    def digest(self) -> str:
-        return digest_of(self.to_record())
+    target: str
+    in_domain: bool
+    n: int
+    macro_f1: float | None
+    auroc: float | None
+    error_rate: float
+    predicted_positive_share: float
 
 
 @dataclass(frozen=True)
@@ -86,13 +47,24 @@ class Checkpoint:
     def write(
         cls, folder: Path, manifest: Manifest, weights: Path, filter_weights: Path | None = None
     ) -> Self:
-        if not ((folder / MANIFEST).exists() and Manifest.read(folder).digest == manifest.digest):
+        """`weights` may be another checkpoint's folder, whose manifest and scores are left behind."""
+        if not _holds(folder, manifest):
             with replacing(folder) as partial:
-                shutil.copytree(weights, partial)
+                shutil.copytree(weights, partial, ignore=shutil.ignore_patterns(MANIFEST, SCORES))
                 if filter_weights:
                     shutil.copytree(filter_weights, partial / FILTER_FOLDER)
                 write_record(partial / MANIFEST, FORMAT_VERSION, manifest.to_record())
         return cls(folder, manifest)
+
+    @property
+    def scores(self) -> list[TargetScore]:
+        """Kept outside the manifest, so that scoring one more target makes no new model."""
+        file = self.folder / SCORES
+        found = read_record(file, FORMAT_VERSION)["targets"] if file.exists() else []
+        return [TargetScore(**entry) for entry in found]
+
+    def write_scores(self, scores: Iterable[TargetScore]) -> None:
+        write_record(self.folder / SCORES, FORMAT_VERSION, {"targets": [asdict(entry) for entry in scores]})
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -106,7 +78,10 @@ class Checkpoint:
         return Checkpoint(self.folder / FILTER_FOLDER, first) if first else None
 
     def predict(self, texts: object) -> pd.DataFrame:
-        """`prediction`, `probability` and `logit` per raw text. An empty text gets no verdict."""
+        """A row per raw text: `prediction`, calibrated `probability`, `threshold` on that scale, and `logit`.
+
+        An empty text gets no verdict.
+        """
         cleaned = [self.manifest.cleaner(text) for text in _as_texts(texts)]
         logits = self._logits(cleaned)
         verdicts = pd.Series(None, index=range(len(cleaned)), dtype="str")
@@ -115,7 +90,15 @@ class Checkpoint:
         )
         if first := self._first_step:
             verdicts[first._logits(cleaned) > first.manifest.threshold] = first.manifest.classes[1]
-        answer = pd.DataFrame({"prediction": verdicts, "probability": expit(logits), "logit": logits})
+        probability = self.manifest.calibration.probability
+        answer = pd.DataFrame(
+            {
+                "prediction": verdicts,
+                "probability": probability(logits),
+                "threshold": float(probability(self.manifest.threshold)),
+                "logit": logits,
+            }
+        )
         # pandas assigns by index, so under another the verdicts would land on the wrong rows.
         return answer.set_axis(texts.index) if isinstance(texts, pd.DataFrame | pd.Series) else answer
 
@@ -125,6 +108,13 @@ class Checkpoint:
         if readable := [index for index, text in enumerate(cleaned) if text]:
             logits[readable] = self.classifier.logits([cleaned[index] for index in readable])
         return logits
+
+
+def _holds(folder: Path, manifest: Manifest) -> bool:
+    try:
+        return Manifest.read(folder).digest == manifest.digest
+    except OffdomainError:
+        return False
 
 
 def _as_texts(given: object) -> list[str]:

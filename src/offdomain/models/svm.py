@@ -4,20 +4,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.svm import LinearSVC
 
 from offdomain.analysis.metrics import has_both_classes
+from offdomain.analysis.platt import platt
 from offdomain.errors import OffdomainError
 from offdomain.models.features import Features
 from offdomain.models.protocol import Examples, Model, Progress, Settings, Trained, class_weights
 from offdomain.models.tfidf import Linear, fit_with, load
 
 __all__ = ["fit", "load"]
-
-LEAST_SLOPE = 0.01
-SLOPE_PRIOR_WIDTH = 10.0
 
 
 def fit(
@@ -42,27 +38,3 @@ def fit(
         return Linear(features, slope * margin.coefficients, slope * margin.intercept + offset)
 
     return fit_with(learn, settings, train, validation, progress)
-
-
-def platt(
-    margins: NDArray[np.float64], labels: NDArray[np.int8], weights: NDArray[np.float64]
-) -> tuple[float, float]:
-    """The slope and offset that turn margins into log-odds (Platt, 1999).
-
-    Platt's softened targets keep both finite when the rows are separable. A wide normal prior keeps a few
-    rows with nearly equal margins from making the slope steep, and its floor keeps the ranking.
-    """
-    negatives, positives = np.bincount(labels)
-    targets = np.where(labels == 1, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-
-    def loss_and_gradient(line: NDArray[np.float64]) -> tuple[float, list[float]]:
-        slope, offset = line
-        logits = slope * margins + offset
-        pull = slope / SLOPE_PRIOR_WIDTH**2
-        errors = weights * (expit(logits) - targets)
-        loss = weights @ (np.logaddexp(0, logits) - targets * logits) + pull * slope / 2
-        return loss, [errors @ margins + pull, errors.sum()]
-
-    bounds = [(LEAST_SLOPE, None), (None, None)]
-    slope, offset = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, tol=1e-12).x
-    return float(slope), float(offset)

@@ -1,11 +1,17 @@
 """A source's champion, from stored weights to the registry's alias."""
 
 import numpy as np
+import pandas as pd
 
-from offdomain.checkpoint import Checkpoint, Manifest
+from offdomain.analysis.platt import platt
+from offdomain.analysis.scores import score
+from offdomain.checkpoint import Checkpoint, TargetScore
+from offdomain.grid.collect import target_logits
 from offdomain.grid.keys import used_budget
 from offdomain.grid.plan import Fit
-from offdomain.grid.rowsets import RowSets
+from offdomain.manifest import Calibration, Manifest, Reference
+from offdomain.spec.schema import members
+from offdomain.stages.planning import Grid
 from offdomain.stages.project import Project
 from offdomain.tracking.experiment import Experiment
 from offdomain.tracking.fits import run_key
@@ -18,20 +24,21 @@ MIXED_PRECISION_TOLERANCE = 0.25
 """In logits. Batches and devices differ between the fit and the trial, and so does their rounding."""
 
 
-def crown(project: Project, experiment: Experiment, fit: Fit, rows: RowSets) -> dict[str, object]:
+def crown(project: Project, experiment: Experiment, fit: Fit, grid: Grid) -> dict[str, object]:
     store = project.store
-    manifest = _manifest(project, fit, project.spec.classes.names)
+    manifest = _manifest(project, grid, fit, project.spec.classes.names)
     checkpoint = Checkpoint.write(
         store.champion(fit.source),
         manifest,
         store.weights(fit.key),
         store.weights(fit.opinion_filter.key) if fit.opinion_filter else None,
     )
+    checkpoint.write_scores(_score(fit, frame) for frame in target_logits(fit, fit.targets, store))
 
     def trial(predict: Predict) -> None:
         """From raw text, the registered model must give the logits that the fit gave."""
         chosen = slice(None, None, max(len(fit.validation) // TRIAL_ROWS, 1))
-        raw = rows.rows.set_index("id").loc[fit.validation.rows["id"][chosen], "raw_text"]
+        raw = grid.rows.rows.set_index("id").loc[fit.validation.rows["id"][chosen], "raw_text"]
         gap = np.abs(
             predict(raw.tolist())["logit"].to_numpy() - store.validation_logits(fit.key)[chosen]
         ).max()
@@ -44,9 +51,26 @@ def crown(project: Project, experiment: Experiment, fit: Fit, rows: RowSets) -> 
     return manifest.origin | {"uri": f"models:/{name}@{ALIAS}", "version": version}
 
 
-def _manifest(project: Project, fit: Fit, classes: tuple[str, str]) -> Manifest:
+def _score(fit: Fit, predictions: pd.DataFrame) -> TargetScore:
+    target, found = predictions["target"].iloc[0], score(predictions["label"], predictions["logit"])
+    macro_f1, auroc = (None if np.isnan(found[name]) else found[name] for name in ("macro_f1", "auroc"))
+    return TargetScore(
+        target=target,
+        in_domain=target in (fit.source, *members(fit.source)),
+        n=len(predictions),
+        macro_f1=macro_f1,
+        auroc=auroc,
+        error_rate=found["error_rate"],
+        predicted_positive_share=found["predicted_positive_share"],
+    )
+
+
+def _manifest(project: Project, grid: Grid, fit: Fit, classes: tuple[str, str]) -> Manifest:
     record = project.store.finished(fit.key)
     origin = {"study": project.name, "source": fit.source, "model": fit.model.name, "seed": fit.seed}
+    logits = project.store.validation_logits(fit.key)
+    columns = {tuple(grid.audit.corpora[name]["settings"]["text"]) for name in members(fit.source)}
+    first_step = fit.opinion_filter
     return Manifest(
         family=fit.model.family,
         weights=record.weights,
@@ -54,6 +78,10 @@ def _manifest(project: Project, fit: Fit, classes: tuple[str, str]) -> Manifest:
         cleaner=project.cleaner,
         classes=classes,
         threshold=0.0,
+        calibration=Calibration(*platt(logits, fit.validation.rows["label"].to_numpy())),
+        reference=Reference.of(logits),
+        source_positive_share=fit.validation.positive_share,
+        text_columns=columns.pop() if len(columns) == 1 else (),
         origin=origin | {"outcome": record.outcome, "validation_macro_f1": record.validation_macro_f1},
-        opinion_filter=_manifest(project, fit.opinion_filter, FILTER_CLASSES) if fit.opinion_filter else None,
+        opinion_filter=_manifest(project, grid, first_step, FILTER_CLASSES) if first_step else None,
     )

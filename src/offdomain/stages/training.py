@@ -71,7 +71,7 @@ def train_study(project: Project, display: Watcher, workers: Workers) -> Trainin
         log_fit(experiment, fit, store)
     mark_current(experiment, grid.all_fits, store)
     winners = [fit for fit in champions(grid.fits, store) if fit in plan.done]
-    crowned = [crown(project, experiment, fit, grid.rows) for fit in winners]
+    crowned = [crown(project, experiment, fit, grid) for fit in winners]
     experiment.flag("fit", "champion", {run_key(fit, store) for fit in winners})
     uncrowned = {fit.source for fit in grid.fits} - {fit.source for fit in winners}
     notes = _bad_outcomes(plan.done, store) + [

@@ -13,10 +13,11 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
-from offdomain.checkpoint import MANIFEST, Checkpoint
+from offdomain.checkpoint import SCORES, Checkpoint
 from offdomain.errors import OffdomainError, UnfinishedError
 from offdomain.files import remove
 from offdomain.host import PACKAGE
+from offdomain.manifest import MANIFEST
 from offdomain.models.families import FAMILIES
 from offdomain.tracking.connection import FAILURES, recording, tracking_uri, without_password
 from offdomain.tracking.experiment import Experiment
@@ -28,7 +29,10 @@ REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "scikit-learn", "scipy")
 # column of a table, which may be its ids. The checkpoint checks its input itself.
 SIGNATURE = ModelSignature(
     outputs=Schema(
-        [ColSpec("string", "prediction"), ColSpec("double", "probability"), ColSpec("double", "logit")]
+        [
+            ColSpec("string", "prediction"),
+            *(ColSpec("double", name) for name in ("probability", "threshold", "logit")),
+        ]
     ),
 )
 
@@ -48,6 +52,9 @@ def register_champion(
         same = client.search_model_versions(f"tags.{DIGEST_TAG} = '{checkpoint.manifest.digest}'")
         # A version's files are its run's artifacts, and go when a deleted run is collected.
         version = next((found for found in same if (found.name, found.run_id) == (name, run_id)), None)
+        if version:
+            stored_in = f"{_artifact(checkpoint)}/artifacts/{checkpoint.folder.name}"
+            client.log_artifact(run_id, str(checkpoint.folder / SCORES), stored_in)
         version = version or _add_version(experiment, name, checkpoint, run_id)
         number = str(version.version)
         if str(client.get_registered_model(name).aliases.get(ALIAS)) != number:
@@ -82,10 +89,14 @@ def _download(model_uri: str, uri: str, folder: Path) -> Path:
     return Path(mlflow.artifacts.download_artifacts(model_uri, dst_path=str(folder), tracking_uri=uri))
 
 
+def _artifact(checkpoint: Checkpoint) -> str:
+    return f"model-{checkpoint.manifest.digest[:8]}"
+
+
 def _add_version(experiment: Experiment, name: str, checkpoint: Checkpoint, run_id: str) -> ModelVersion:
     client, manifest = experiment.client, checkpoint.manifest
     needed = sorted({*REQUIREMENTS}.union(*(FAMILIES[family].requirements for family in manifest.families)))
-    artifact = f"model-{manifest.digest[:8]}"
+    artifact = _artifact(checkpoint)
     # MLflow asks for an input example, and would load the model once more to try it.
     with (
         tempfile.TemporaryDirectory() as folder,
