@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from offdomain import OffdomainError
+from offdomain.analysis.platt import platt
 from offdomain.files import folder_digest
 from offdomain.models import features, forest, svm
 from offdomain.models.families import BASELINES, FAMILIES
@@ -126,7 +127,7 @@ def test_validation_rows_of_one_class_are_refused(name):
 @pytest.mark.parametrize("margins", [[-1, 1], [0.3, 0.31], [0, 0], [1, -1], [-1] * 50 + [1] * 50])
 def test_calibration_on_few_separable_or_reversed_rows_is_modest_and_keeps_the_ranking(margins):
     labels = np.repeat(np.array([0, 1], np.int8), len(margins) // 2)
-    slope, offset = svm.platt(np.array(margins, float), labels, np.ones(len(labels)))
+    slope, offset = platt(np.array(margins, float), labels, np.ones(len(labels)))
     assert slope > 0 and slope + abs(offset) <= np.log(len(labels) / 2 + 1) + 1e-6
 
 
