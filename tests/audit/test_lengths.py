@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from offdomain.audit.lengths import TokenWindow, length_bins, length_gaps, length_summary, length_table
-from offdomain.audit.tokens import count_words
+from offdomain.audit.tokens import count_words, first_words
 
 
 def rows_of(words, labels, split="train"):
@@ -14,6 +14,15 @@ def rows_of(words, labels, split="train"):
 
 def test_words_are_counted_in_scripts_without_spaces():
     assert count_words(["one", "two words", "یہ خبر ہے", "今天下雨"]).tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("今天 下雨", 4), ("今 天 下 雨", 4), ("用iPhone拍照", 4), ("see 北京 now", 4), ("ที่นี่", 2)],
+)
+def test_spaces_and_vowel_signs_add_no_words_and_a_cut_counts_alike(text, words):
+    assert count_words(["two words", text]).tolist() == [2, words]
+    assert first_words(text, words) == text != first_words(text, words - 1)
 
 
 @pytest.mark.parametrize("longer", [0, 1])

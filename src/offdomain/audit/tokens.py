@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 import regex
 from numpy.typing import NDArray
 
+from offdomain.text.terms import UNSPACED_SCRIPTS
 from offdomain.text.traces import EMAIL, URL, USER
 
 PLACEHOLDERS = (URL, EMAIL, USER)
-# These scripts put no space between words, so each of their characters counts as one.
-UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# These scripts put no space between words, so each of their letters counts as one.
+UNSPACED = f"[{UNSPACED_SCRIPTS}]"
 STANDS_ALONE = "|".join([*map(re.escape, PLACEHOLDERS), r"[^\pL\pN\pM\x{200C}\x{200D}]", UNSPACED])
-_WORD = regex.compile(rf"{UNSPACED}\p{{M}}*|(?:(?!{UNSPACED})\S)+")
+_WORD = regex.compile(rf"{UNSPACED}\p{{M}}*|[^\s{UNSPACED_SCRIPTS}]+")
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,12 @@ def tokenize(texts: Sequence[str]) -> Tokens:
 
 
 def count_words(texts: Sequence[str]) -> NDArray[np.int64]:
-    """The words of cleaned texts, where one space stands between two words."""
-    unspaced = pc.count_substring_regex(pa.array(texts, pa.large_string()), UNSPACED).to_numpy()
-    spaced = np.fromiter((text.count(" ") + 1 for text in texts), dtype=np.int64)
-    return np.asarray(np.maximum(spaced, unspaced + spaced - 1))
+    """The words of cleaned texts, where one space stands between two words. `first_words` counts alike."""
+    column = pa.array(texts, pa.large_string())
+    counts = pc.count_substring(column, " ").to_numpy().astype(np.int64) + 1
+    unspaced = pc.match_substring_regex(column, UNSPACED)
+    counts[np.asarray(unspaced)] = pc.count_substring_regex(column.filter(unspaced), _WORD.pattern)
+    return np.asarray(counts)
 
 
 def first_words(text: str, count: int) -> str:

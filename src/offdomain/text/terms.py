@@ -35,7 +35,8 @@ SOURCE_TERMS = tuple(
 )
 
 # A word's edge cannot be seen in scripts written without spaces. `\w` includes vowel signs and joiners.
-SPACED_LETTER = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+SPACED_LETTER = rf"[^\W{UNSPACED_SCRIPTS}]"
 _EDGE = rf"(?:(?<!{SPACED_LETTER})|(?!{SPACED_LETTER}))"
 _LONGEST_PHRASE = 16
 _FOLD = bytes(
