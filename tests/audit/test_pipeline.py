@@ -8,8 +8,8 @@ import pytest
 from audited import audit_of, corpus_of, marked, prose
 
 from offdomain.audit import cues, lengths
+from offdomain.audit.digests import rows_digest
 from offdomain.audit.pipeline import TokenWindow, write_audit
-from offdomain.audit.rows import rows_digest
 from offdomain.corpora.read import read_corpus
 from offdomain.report.audit_page import render_audit
 from offdomain.spec.corpus import CorpusSpec

@@ -8,7 +8,8 @@ from generated_texts import edited, jaccard, prose
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from offdomain.audit.rows import prepare_rows, rows_digest
+from offdomain.audit.digests import rows_digest
+from offdomain.audit.rows import prepare_rows
 from offdomain.corpora.corpus import Corpus
 from offdomain.corpora.read import read_corpus
 from offdomain.errors import OffdomainError

@@ -8,20 +8,21 @@ from typing import Any
 import pandas as pd
 
 from offdomain.audit.cues import CUE_COLUMNS, mine_cues
+from offdomain.audit.digests import rows_digest
 from offdomain.audit.findings import findings_table
 from offdomain.audit.lengths import TokenWindow, length_bins, length_gaps, length_summary, length_table
 from offdomain.audit.result import Audit
-from offdomain.audit.rows import prepare_rows, rows_digest
+from offdomain.audit.rows import prepare_rows
 from offdomain.audit.shortcuts import shortcut_table
 from offdomain.audit.tokens import count_words
 from offdomain.corpora.corpus import Corpus
 from offdomain.files import replacing
+from offdomain.spec.corpus import SPLITS
 from offdomain.spreadsheet import write_csv
 from offdomain.text.cleaner import Cleaner
 
 __all__ = ["Audit", "TokenWindow", "run_audit", "write_audit"]
 
-SPLITS = ("train", "validation", "test")
 PARQUET_TABLES = ("rows", "dropped")
 
 

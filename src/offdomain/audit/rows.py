@@ -1,12 +1,12 @@
 """From corpora as read to the rows of a study: cleaned, without junk or duplicates, and split."""
 
-import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from offdomain.audit.digests import text_digest
 from offdomain.audit.duplicates import Duplicates, Row, find_duplicates
 from offdomain.audit.overlap import overlap_table
 from offdomain.audit.splits import split_source
@@ -27,23 +27,13 @@ _DROPPED = {
 @dataclass(frozen=True)
 class Prepared:
     rows: pd.DataFrame
-    """The kept rows in file order: id, corpus, split, label, text, raw_text, group ("" for none)."""
+    """The kept rows in file order: id, corpus, split, label, text, raw_text, group and by ("" for none)."""
     dropped: pd.DataFrame
     """Every other record: id, corpus, reason, and for a duplicate kept_id, similarity and cosine."""
     overlap: pd.DataFrame
     """Each pair of corpora: corpus_a (the earlier), corpus_b, shared, label_agreement."""
     read: pd.DataFrame
     """Every labelled row before any was dropped, by corpus and digest: id, corpus, label, raw_text, text."""
-
-
-def _sha256(text: str) -> bytes:
-    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).digest()
-
-
-def rows_digest(texts: Iterable[str], labels: Iterable[int]) -> str:
-    """SHA-256 of labelled texts, whatever their order."""
-    rows = sorted(_sha256(text) + bytes([int(label)]) for text, label in zip(texts, labels, strict=True))
-    return hashlib.sha256(b"".join(rows)).hexdigest()
 
 
 def prepare_rows(
@@ -107,11 +97,9 @@ def _losses(
 def _cleaned(corpora: Sequence[Corpus], cleaner: Cleaner) -> list[Row]:
     rows: list[Row] = []
     for place, corpus in enumerate(corpora):
-        for raw_text, label, split, group in corpus.rows[["raw_text", "label", "split", "group"]].itertuples(
-            False
-        ):
+        columns = (corpus.rows[name].tolist() for name in ("raw_text", "label", "split", "group"))
+        for raw_text, label, split, group in zip(*columns, strict=True):
             text = cleaner(raw_text)
-            rows.append(
-                Row(place, _sha256(text), split, int(label), _sha256(raw_text), group, len(rows), text)
-            )
+            digest, raw_digest = text_digest(text), text_digest(raw_text)
+            rows.append(Row(place, digest, split, int(label), raw_digest, group, len(rows), text))
     return rows

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 from offdomain.audit.duplicates import Row
 from offdomain.errors import OffdomainError
+from offdomain.spec.corpus import SPLITS
 
-SPLITS = ("train", "validation", "test")
 _CLASSES = ("negative", "positive")
 
 Counts = NDArray[np.int64]

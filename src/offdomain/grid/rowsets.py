@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from offdomain.audit.rows import rows_digest
+from offdomain.audit.digests import rows_digest
 from offdomain.audit.tokens import first_words
 from offdomain.files import digest_of
 from offdomain.spec.schema import members

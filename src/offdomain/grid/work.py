@@ -1,7 +1,7 @@
 """What is left to do: the plan minus the store."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -12,6 +12,7 @@ from offdomain.grid.plan import Fit
 from offdomain.grid.rowsets import RowSet
 from offdomain.grid.selection import champions
 from offdomain.grid.store import Store
+from offdomain.models.families import ENCODER
 from offdomain.spec.schema import FILTER
 
 State = Literal["done", "to score", "to train", "after the filter"]
@@ -79,33 +80,7 @@ def make_plan(fits: Sequence[Fit], store: Store) -> Plan:
             twins.setdefault(fit.key, []).append(fit)
 
     tokens = cache(_tokens)
-    jobs = []
-    for key, (fit, *others) in twins.items():
-        scored = {rows.digest: rows for twin in (fit, *others) for rows in twin.scored_rows}
-        if key not in trained and (record := store.record(key)):
-            scored = {
-                digest: rows
-                for digest, rows in scored.items()
-                if not store.has_scoring(fit.scoring_key(record.weights, rows))
-            }
-        encoder = fit.model.family == "encoder"
-        window, epochs = (fit.settings.max_tokens, fit.settings.epochs) if encoder else (None, 1)
-        per_token = fit.model.parameters or BASELINE_OPERATIONS_PER_TOKEN
-        # A training step costs about three forward passes.
-        training = epochs * (3 * tokens(fit.training, window) + tokens(fit.validation, window))
-        jobs.append(
-            Job(
-                key=key,
-                name=fit.name,
-                model=fit.model,
-                settings=fit.settings,
-                seed=fit.seed,
-                training=fit.training.digest if key in trained else None,
-                validation=fit.validation.digest,
-                training_effort=per_token * training if key in trained else 0,
-                scorings={digest: per_token * tokens(rows, window) for digest, rows in scored.items()},
-            )
-        )
+    jobs = [_job(equal, key in trained, store, tokens) for key, equal in twins.items()]
     new = {fit.key: fit for fit in fits if fit.key in trained}.values()
     sizes = [4 * fit.model.parameters + BYTES_BESIDE_PARAMETERS for fit in new]
     new_champions = len({fit.source for fit in new})
@@ -115,6 +90,34 @@ def make_plan(fits: Sequence[Fit], store: Store) -> Plan:
         jobs=tuple(sorted(jobs, key=lambda job: -job.effort)),
         disk_needed=sum(sizes) + new_champions * max(sizes, default=0),
         disk_free=shutil.disk_usage(store.folder).free,
+    )
+
+
+def _job(twins: Sequence[Fit], train: bool, store: Store, tokens: Callable[[RowSet, int | None], int]) -> Job:
+    """One job for fits with the same key, which scores the rows of them all."""
+    fit = twins[0]
+    scored = {rows.digest: rows for twin in twins for rows in twin.scored_rows}
+    if not train and (record := store.record(fit.key)):
+        scored = {
+            digest: rows
+            for digest, rows in scored.items()
+            if not store.has_scoring(fit.scoring_key(record.weights, rows))
+        }
+    is_encoder = fit.model.family == ENCODER
+    window, epochs = (fit.settings.max_tokens, fit.settings.epochs) if is_encoder else (None, 1)
+    per_token = fit.model.parameters or BASELINE_OPERATIONS_PER_TOKEN
+    # A training step costs about three forward passes.
+    training = epochs * (3 * tokens(fit.training, window) + tokens(fit.validation, window))
+    return Job(
+        key=fit.key,
+        name=fit.name,
+        model=fit.model,
+        settings=fit.settings,
+        seed=fit.seed,
+        training=fit.training.digest if train else None,
+        validation=fit.validation.digest,
+        training_effort=per_token * training if train else 0,
+        scorings={digest: per_token * tokens(rows, window) for digest, rows in scored.items()},
     )
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from offdomain.analysis.metrics import Array, has_both_classes
 from offdomain.analysis.scores import are_verdicts
 from offdomain.errors import OffdomainError
+from offdomain.models.families import ENCODER
 from offdomain.results.evidence import Evidence
 from offdomain.spec.schema import BASE
 
@@ -171,7 +172,7 @@ def with_groups(predictions: pd.DataFrame, rows: pd.DataFrame | None) -> pd.Data
 def _is_encoder(model: str, evidence: Evidence) -> bool:
     if evidence.fits is None:
         return not (model.startswith("tfidf-") or model == "lstm")
-    return bool((evidence.fits["family"][evidence.fits["model"] == model] == "encoder").any())
+    return bool((evidence.fits["family"][evidence.fits["model"] == model] == ENCODER).any())
 
 
 def _scenario(key: tuple[str, str, str], frame: pd.DataFrame, evidence: Evidence) -> Scenario:
