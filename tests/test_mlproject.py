@@ -32,6 +32,7 @@ def test_the_demos_results_runs_and_champion_outlive_the_clone(repository, tmp_p
     home, temporary = tmp_path / "my home", tmp_path / "temporary"
     home.mkdir()
     temporary.mkdir()
+    (home / "regex.py").write_text("raise SystemExit('a script of the user was run in place of a library')")
     # MLflow takes a file:// URL for a folder and makes no clone, so git maps another address to the folder.
     mapped = {"GIT_CONFIG_KEY_0": f"url.{repository}.insteadOf", "GIT_CONFIG_VALUE_0": URL}
     variables = environment(

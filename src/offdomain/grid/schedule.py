@@ -6,7 +6,7 @@ import socket
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,10 @@ def running_ray(address: str | None, gpus: int) -> Iterator[None]:
         options = _cluster_options(address) if address else _embedded_options(stack, gpus)
         stack.callback(ray.shutdown, wait_for_processes=True)
         try:
-            ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
+            # Ray puts the current folder first on the workers' import path, where a user's datasets.py or
+            # tokenizers.py would be run in place of the library.
+            with chdir(os.sep):
+                ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
         except (ConnectionError, RuntimeError) as error:
             raise OffdomainError(f"Ray did not start at {options['address']}: {error}") from error
         yield
