@@ -1,8 +1,12 @@
 """The one place where CSV is written."""
 
+import json
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from offdomain.files import replacing
@@ -13,17 +17,35 @@ SIGNED_NUMBER = re.compile(r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write UTF-8 without the index. Text that a spreadsheet would run as a formula gets an apostrophe."""
-    inert = frame.rename(columns=_inert)
-    for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            cells = [_inert(cell) for cell in frame.iloc[:, position]]
-            inert.isetitem(position, pd.Series(cells, index=frame.index, dtype=object))
-    with replacing(path) as partial:
-        # Python quotes only the characters of the line end, so with "\n" a lone "\r" would break a row.
-        inert.to_csv(partial, index=False, encoding="utf-8", lineterminator="\r\n")
+    with writing_csv(path) as write:
+        write(frame)
+
+
+@contextmanager
+def writing_csv(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """`write_csv` for a table that comes in frames. The file appears when the last is written."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+
+        def write(frame: pd.DataFrame) -> None:
+            inert = frame.rename(columns=_inert)
+            for position, dtype in enumerate(frame.dtypes):
+                if not pd.api.types.is_numeric_dtype(dtype):
+                    cells = [_inert(cell) for cell in frame.iloc[:, position].tolist()]
+                    inert.isetitem(position, pd.Series(cells, index=frame.index, dtype=object))
+            # Python quotes only the characters of the line end, so with "\n" a lone "\r" would break a row.
+            inert.to_csv(file, header=not file.tell(), index=False, lineterminator="\r\n")
+
+        yield write
 
 
 def _inert(cell: object) -> object:
-    if isinstance(cell, str) and FORMULA_START.match(cell) and not SIGNED_NUMBER.fullmatch(cell):
-        return f"'{cell}"
+    if isinstance(cell, str):
+        return f"'{cell}" if FORMULA_START.match(cell) and not SIGNED_NUMBER.fullmatch(cell) else cell
+    if isinstance(cell, np.ndarray | dict):
+        # Parquet's lists come as arrays, which print with all but their ends left out.
+        return json.dumps(cell, ensure_ascii=False, default=_plain)
     return cell
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.number | np.bool_) else str(value)

@@ -6,8 +6,8 @@ import datasets
 import pandas as pd
 import pytest
 
+from offdomain.corpora.piece import MAX_TEXT_CHARACTERS
 from offdomain.corpora.read import fingerprint
-from offdomain.corpora.rows import MAX_TEXT_CHARACTERS
 from offdomain.errors import OffdomainError
 from offdomain.spec.corpus import CorpusSpec
 

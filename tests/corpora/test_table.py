@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from offdomain.corpora import cells as cells_module
+from offdomain.corpora import content as content_module
 from offdomain.corpora.table import read_table
 from offdomain.errors import OffdomainError
 
@@ -132,6 +134,50 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, texts, separator
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator, quoting=quoting).writerows([["id", *COLUMNS], *rows])
     assert read_table(path, columns=COLUMNS).to_numpy().tolist() == rows
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(content_module, "BLOCK_CHARACTERS", 40)
+    monkeypatch.setattr(cells_module, "BATCH_ROWS", 7)
+
+
+PLAIN = [f"text number {number}" for number in range(12)]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("odd", ['say "hi"', 'a "long"\r\n' * 20, "\n" * 90, "é\t😀,"], ids=range(4))
+def test_a_file_of_many_blocks_gives_its_rows_and_their_lines(read, small_blocks, separator, odd):
+    rows = [[text, "1"] for text in (*PLAIN, odd, *PLAIN)]
+    csv.writer(written := io.StringIO(), delimiter=separator).writerows([COLUMNS, *rows])
+    table = read(written.getvalue())
+    assert cells(table) == rows
+    assert table.index[-1] == written.getvalue().count("\n")
+
+
+def test_a_late_stray_quote_makes_all_quotes_of_a_tsv_literal(read, small_blocks):
+    texts = ['"Whole"', *PLAIN, '"Open', *PLAIN]
+    table = read("text\tlabel\n" + "".join(f"{text}\t1\n" for text in texts), "a.tsv")
+    assert table["text"].tolist() == texts
+
+
+@pytest.mark.parametrize(("last", "fault"), [(b"a,1,\n" * 20, "3 fields"), (b"caf\xe9,1\n", "byte 0xe9")])
+def test_a_fault_in_a_late_block_is_told_with_its_line(read, small_blocks, last, fault):
+    with pytest.raises(OffdomainError, match=f"line 32: {fault}"):
+        read(b"text,label\n" + b"some words,1\n" * 30 + last)
+
+
+def test_json_keys_that_come_late_or_look_alike_keep_their_values(read, small_blocks):
+    late = {"text": "b", "label": 1, "user_id": 7, "userId": 8, "tags": [1, "2", {"x": 0.5}]}
+    table = read('{"text": "a"}\n' * 9 + json.dumps(late), "a.jsonl")
+    assert table.iloc[0].tolist() == ["a", "", "", "", ""]
+    assert table.iloc[-1].tolist() == ["b", "1", "7", "8", '[1, "2", {"x": 0.5}]']
+    assert set(map(str, table.dtypes)) == {"str"}
+
+
+def test_a_value_that_spells_the_wanted_column_is_not_taken_for_the_header(read):
+    with pytest.raises(OffdomainError, match='no column "text"'):
+        read("id,tweet,type\n1,Rain,text\n2,Sun,photo\n", columns=["text"])
 
 
 def test_parquet_keeps_its_types_and_long_ids(tmp_path):

@@ -18,6 +18,10 @@ Row = tuple[int, list[str]]
 class MissingColumnError(OffdomainError):
     """A table lacks a column that was asked for."""
 
+    def __init__(self, message: str, found: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.found = found
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -28,6 +32,8 @@ class Wanted:
     names: Sequence[str] = ()
     sheet: str | None = None
     encoding: str | None = None
+    verbatim: bool = False
+    """Keep the rows of blank cells, and the file's own spelling of `columns`."""
 
 
 def fold_name(name: str) -> str:
@@ -57,9 +63,14 @@ def listed(values: Sequence[str], limit: int = 12) -> str:
 def find_header(head: Sequence[Row], columns: Sequence[str]) -> Row | None:
     """The first row that names every column."""
     needed = set(map(fold_name, columns))
+    widest_above = 0
     for row in head if needed else ():
-        if needed <= {fold_name(cell) for cell in row[1] if len(cell) < 500}:
+        width = filled_width(row[1])
+        # One word is little evidence: under a row as wide, "text" may be a value, such as a post's type.
+        may_be_data = len(needed) == 1 and 1 < width <= widest_above
+        if not may_be_data and needed <= {fold_name(cell) for cell in row[1] if len(cell) < 500}:
             return row
+        widest_above = max(widest_above, width)
     return None
 
 
@@ -92,11 +103,11 @@ def name_columns(where: str, found: Sequence[str], wanted: Wanted) -> dict[int, 
         if not places:
             present = [excerpt(name) for name in found if name.strip()][:30]
             mend = did_you_mean(column, present) if present else "It has no columns."
-            raise MissingColumnError(f'{where}: no column "{column}". {mend}')
+            raise MissingColumnError(f'{where}: no column "{column}". {mend}', found)
         if len(places) > 1:
             numbers = " and ".join(str(place + 1) for place in places)
             raise OffdomainError(f'{where}: columns {numbers} are each named "{column}". Rename all but one.')
-        named[places[0]] = column
+        named[places[0]] = found[places[0]].strip() if wanted.verbatim else column
     taken = set(named.values())
     for place, name in enumerate(found if wanted.others else ()):
         if place not in named:

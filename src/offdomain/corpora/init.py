@@ -14,9 +14,10 @@ from offdomain.corpora.header import Wanted, excerpt, fold_name, listed
 from offdomain.corpora.labels import spellings
 from offdomain.corpora.locate import locate
 from offdomain.corpora.parts import place_of_part, read_part
+from offdomain.corpora.piece import Piece
 from offdomain.corpora.presets import PRESETS
 from offdomain.corpora.read import read_corpus
-from offdomain.corpora.rows import SPLIT_NAMES, Piece
+from offdomain.corpora.rows import SPLIT_NAMES
 from offdomain.errors import OffdomainError
 from offdomain.files import write_text
 from offdomain.spec.corpus import CLASSES, SPLITS, CorpusSpec

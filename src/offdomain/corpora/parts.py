@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from offdomain.corpora.cells import text_column
-from offdomain.corpora.content import kind_of, read_lines, read_utf8, unreadable
+from offdomain.corpora.cells import joined
+from offdomain.corpora.content import kind_of, read_lines, read_text, unreadable
 from offdomain.corpora.header import MissingColumnError, Wanted, filled_width, fold_name
 from offdomain.corpora.locate import Part
-from offdomain.corpora.records import Record, frame_of_records, json_records
-from offdomain.corpora.table import read_wanted
+from offdomain.corpora.records import Record, frames_of_records, json_records
+from offdomain.corpora.table import stream_lines, stream_table
 from offdomain.errors import OffdomainError
 from offdomain.files import digest_of, file_digest
 
@@ -23,18 +23,18 @@ def place_of_part(part: Part) -> str:
 
 def read_part(part: Part, wanted: Wanted) -> pd.DataFrame:
     if part.root:
-        return frame_of_records(str(part.root), "file", _articles(part.root, part.files, wanted), wanted)
+        articles = _articles(part.root, part.files, wanted)
+        return joined(frames_of_records(str(part.root), "file", articles, wanted))
     file = part.files[0]
     if part.label_file:
-        return frame_of_records(str(file), "line", _parallel(file, part.label_file, wanted), wanted)
+        return joined(frames_of_records(str(file), "line", _parallel(file, part.label_file, wanted), wanted))
     try:
-        return read_wanted(file, wanted)
+        return joined(stream_table(file, wanted))
     except MissingColumnError:
         if not (part.side and kind_of(file) == ".txt" and list(wanted.columns) == ["text"]):
             raise
-    lines = pd.Series(text_column(read_lines(file, wanted.encoding)), name="text")
-    lines.index = pd.RangeIndex(1, len(lines) + 1, name="line")
-    return lines[lines.str.strip() != ""].to_frame()
+    lines = joined(stream_lines(file, wanted.encoding))
+    return lines[lines["text"].str.strip() != ""]
 
 
 def _articles(root: Path, files: tuple[Path, ...], wanted: Wanted) -> Iterator[tuple[str, Record]]:
@@ -46,7 +46,7 @@ def _articles(root: Path, files: tuple[Path, ...], wanted: Wanted) -> Iterator[t
         pair = re.sub(f"{re.escape(file.parent.name)}$", "", file.stem, flags=re.IGNORECASE).strip("._- ")
         from_path = {"folder": folder, "pair": pair} | ({"label": folder} if folder else {})
         if kind_of(file) == ".txt":
-            records = [{"text": read_utf8(file, wanted.encoding).decode()}]
+            records = [{"text": read_text(file, wanted.encoding)}]
         else:
             records = [record for _, record in json_records(file, wanted)[1]]
         for record in records:
@@ -55,7 +55,7 @@ def _articles(root: Path, files: tuple[Path, ...], wanted: Wanted) -> Iterator[t
 
 
 def _parallel(text_file: Path, label_file: Path, wanted: Wanted) -> Iterator[tuple[int, Record]]:
-    texts, labels = read_lines(text_file, wanted.encoding), read_lines(label_file, wanted.encoding)
+    texts, labels = (list(read_lines(file, wanted.encoding)) for file in (text_file, label_file))
     if len(texts) != len(labels):
         # Only blank lines at the ends can be spared without shifting a label to another text.
         texts, labels = texts[: filled_width(texts)], labels[: filled_width(labels)]

@@ -9,8 +9,9 @@ from offdomain.corpora.labels import fold_value, folded_set
 from offdomain.corpora.loaded import by_split, load_from_hub, read_loaded
 from offdomain.corpora.locate import Part, locate
 from offdomain.corpora.parts import describe_part, place_of_part, read_part
+from offdomain.corpora.piece import Piece
 from offdomain.corpora.presets import PRESETS, Preset
-from offdomain.corpora.rows import Piece, rows_of
+from offdomain.corpora.rows import rows_of
 from offdomain.errors import OffdomainError, did_you_mean
 from offdomain.files import digest_of
 from offdomain.spec.corpus import CorpusSpec

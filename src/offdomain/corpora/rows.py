@@ -1,56 +1,21 @@
 """From the tables of a corpus to its rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from offdomain.corpora.cells import as_text, text_column
-from offdomain.corpora.header import excerpt, fold_name
+from offdomain.corpora.header import excerpt
 from offdomain.corpora.labels import BLANK, NEGATIVE, POSITIVE, classes_of, fold_column
+from offdomain.corpora.piece import Piece
 from offdomain.errors import OffdomainError
 from offdomain.spec.corpus import CorpusSpec
-
-MAX_TEXT_CHARACTERS = 1_000_000
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev", "development"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_ENDS_IN_A_STOP = "[.!?…:;,۔؟،。！？।][\"'”’»)\\]]*$"
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One table of a corpus, with the class and split that its place gives to all its rows."""
-
-    where: str
-    table: pd.DataFrame
-    side: str = ""
-    split: str = ""
-
-    def place_of(self, position: int) -> str:
-        return f"{self.where}, {self.table.index.name} {self.table.index[position]}"
-
-    def column(self, name: str | None) -> pd.Series:
-        """A column as text, all blank if the table does not have it."""
-        if name and name not in self.table:
-            name = next((other for other in self.table if fold_name(other) == fold_name(name)), None)
-        if name is None:
-            return pd.Series("", index=range(len(self.table)), dtype="str")
-        column = self.table[name].reset_index(drop=True)
-        if column.dtype == "str":
-            return column.fillna("")
-        values = column.tolist()
-        for position, value in enumerate(values):
-            if isinstance(value, bytes) or not (value is None or pd.api.types.is_scalar(value)):
-                raise OffdomainError(
-                    f'{self.place_of(position)}: "{name}" holds a value of type {type(value).__name__}. '
-                    "Give it one plain value."
-                )
-        return pd.Series(text_column([as_text(value) for value in values]))
 
 
 def rows_of(name: str, pieces: Sequence[Piece], spec: CorpusSpec) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -95,17 +60,9 @@ def rows_of(name: str, pieces: Sequence[Piece], spec: CorpusSpec) -> tuple[pd.Da
 
 
 def _records(piece: Piece, spec: CorpusSpec) -> pd.DataFrame:
-    columns = [piece.column(name) for name in spec.text or ()]
-    lengths = sum((column.str.len() for column in columns[1:]), columns[0].str.len())
-    if (too_long := lengths > MAX_TEXT_CHARACTERS).any():
-        position = int(too_long.argmax())
-        raise OffdomainError(
-            f"{piece.place_of(position)}: the text has {lengths[position]:,} characters, and the limit is "
-            f"{MAX_TEXT_CHARACTERS:,}. Shorten or delete it, or look for a stray quote that joined many rows."
-        )
     return pd.DataFrame(
         {
-            "raw_text": join_texts(columns),
+            "raw_text": piece.texts(spec.text or ()),
             "value": piece.column(spec.label),
             "side": piece.side,
             "split": piece.split or piece.column(spec.split),
@@ -113,15 +70,3 @@ def _records(piece: Piece, spec: CorpusSpec) -> pd.DataFrame:
             "by": fold_column(piece.column(spec.by)),
         }
     )
-
-
-def join_texts(columns: Sequence[pd.Series]) -> pd.Series:
-    """Headline, full stop, space, body. A doubled or dangling stop could tell the classes apart."""
-    joined, *rest = (
-        column.str.replace("\r\n", "\n").str.replace("\r", "\n").str.strip() for column in columns
-    )
-    for column in rest:
-        glue = pd.Series(". ", index=joined.index, dtype="str")
-        glue = glue.mask(joined.str.contains(_ENDS_IN_A_STOP), " ").mask((joined == "") | (column == ""), "")
-        joined = joined + glue + column
-    return joined

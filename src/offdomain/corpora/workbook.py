@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 from openpyxl.utils.escape import unescape
 
-from offdomain.corpora.cells import as_text, frame_of, under_header
+from offdomain.corpora.cells import as_text, frames_of, under_header
 from offdomain.corpora.content import unreadable
 from offdomain.corpora.header import (
     HEAD_ROWS,
@@ -27,7 +27,8 @@ from offdomain.corpora.header import (
 from offdomain.errors import OffdomainError, did_you_mean
 
 
-def read_workbook(path: Path, wanted: Wanted) -> pd.DataFrame:
+def stream_workbook(path: Path, wanted: Wanted) -> Iterator[pd.DataFrame]:
+    """The sheet is held whole, as openpyxl holds all of a workbook's texts anyway."""
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore", category=UserWarning):
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
@@ -43,9 +44,14 @@ def read_workbook(path: Path, wanted: Wanted) -> pd.DataFrame:
         line, header = 0, list(wanted.names)
     refuse_rows_above(where, "row", head, (line, header))
     width = max(len(header), *(len(cells) for _, cells in rows))
-    body = ((number, cells + [""] * (width - len(cells))) for number, cells in rows if number > line)
-    header = header + [""] * (width - len(header))
-    return under_header(where, frame_of(body, width).rename_axis("row"), header, wanted)
+    filled = {number: cells for number, cells in rows if number > line}
+    numbers = range(line + 1, rows[-1][0] + 1) if wanted.verbatim else filled
+    body = ((number, _widened(filled.get(number, []), width)) for number in numbers)
+    return under_header(where, "row", frames_of(body, width), _widened(header, width), wanted)
+
+
+def _widened(cells: list[str], width: int) -> list[str]:
+    return cells + [""] * (width - len(cells))
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
