@@ -8,6 +8,7 @@ import pandas as pd
 from offdomain.probes.cases import Case, first
 from offdomain.probes.protocol import Answer, Omission, Probe, Question, Record
 from offdomain.probes.subject import Subject
+from offdomain.probes.words import Word
 from offdomain.results.domains import CLASSES
 from offdomain.spec.probes import Attribution
 
@@ -28,7 +29,7 @@ def ask(case: Case, options: Attribution) -> Iterator[Question | Omission]:
 
 
 def answer(subject: Subject, rows: pd.DataFrame, options: Record) -> pd.DataFrame:
-    from offdomain.probes.gradients import Word, attribute
+    from offdomain.probes.gradients import attribute
 
     # A logit from half precision would put its rounding into the completeness error.
     stored = rows["logit"].item() if subject.encoder.precision == "float32" else None

@@ -1,33 +1,21 @@
 """Integrated Gradients (Sundararajan et al., 2017) for one text, through Captum, merged into words."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-import regex
 import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor
 
-from offdomain.audit.tokens import UNSPACED
 from offdomain.models.encoder import Encoder
 from offdomain.models.forward import forward
-from offdomain.models.tokens import head_encodings
-from offdomain.probes.internals import special_ids, texts_per_batch
+from offdomain.probes.internals import special_ids, texts_per_batch, token_spans
+from offdomain.probes.words import Span, Word, by_word
 
 DOUBLINGS = 2
 TOLERANCE = 0.05
 """Of the logit's change from the baseline, or of one logit if that change is smaller."""
-_INSIDE_WORD = regex.compile(rf"(?V1)[\w--{UNSPACED}]{{2}}|.\p{{M}}")
-
-
-@dataclass(frozen=True)
-class Word:
-    text: str
-    attribution: float
-    """In logits; above 0 it speaks for the positive class."""
-    spaced: bool
-    """Whether white space stands before it."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +37,18 @@ class Explanation:
         return abs(self.completeness_error) <= TOLERANCE * max(abs(self.logit - self.baseline_logit), 1)
 
 
-def attribute(encoder: Encoder, text: str, steps: int = 32, logit: float | None = None) -> Explanation:
+def attribute(
+    encoder: Encoder,
+    text: str,
+    steps: int = 32,
+    logit: float | None = None,
+    before_pass: Callable[[], None] = lambda: None,
+) -> Explanation:
     """Explain the logit of `text`, which is as the model reads it: cleaned, if its training rows were.
 
     Works in float32. `logit` spares scoring the text if it has been scored so. `steps` is doubled, twice at
-    most, until the completeness error is small. Other threads may use the encoder meanwhile.
+    most, until the completeness error is small. Other threads may use the encoder meanwhile. `before_pass`
+    may raise to end the work early.
     """
     network, (opening, closing) = encoder.network.eval(), special_ids(encoder)
     ids = torch.from_numpy(encoder.window.ids([text])[0]).long().to(network.device)[None]
@@ -64,6 +59,7 @@ def attribute(encoder: Encoder, text: str, steps: int = 32, logit: float | None 
         def substitute(_: object, __: object, looked_up: Tensor) -> Tensor:
             return embeddings.reshape(looked_up.shape) if threading.get_ident() == caller else looked_up
 
+        before_pass()
         batch = ids.expand(len(embeddings), -1)
         with table.register_forward_hook(substitute):
             scores = forward(network, batch, torch.ones_like(batch, dtype=torch.bool))
@@ -74,45 +70,21 @@ def attribute(encoder: Encoder, text: str, steps: int = 32, logit: float | None 
         baseline = actual.clone()
         baseline[:, content] = 0
         ends = float(logits_of(actual)) if logit is None else logit, float(logits_of(baseline))
-    spans = _token_spans(encoder, text, ids[0, content].tolist())
+    spans = _located(encoder, text, ids[0, content].tolist())
     for count in (steps * 2**doubling for doubling in range(DOUBLINGS + 1)):
         found = IntegratedGradients(logits_of).attribute(
             actual, baseline, n_steps=count, internal_batch_size=texts_per_batch(encoder, ids.shape[1])
         )
-        explanation = Explanation(_words(*spans, found[0, content].sum(-1).tolist()), *ends, count)
+        explanation = Explanation(by_word(*spans, found[0, content].sum(-1).tolist()), *ends, count)
         if explanation.converged:
             break
     return explanation
 
 
-def _token_spans(encoder: Encoder, text: str, ids: Sequence[int]) -> tuple[str, list[tuple[int, int]]]:
+def _located(encoder: Encoder, text: str, ids: Sequence[int]) -> tuple[str, list[Span]]:
     """A text, and where each token stands in it."""
-    tokenizer = encoder.window.tokenizer
-    if backend := getattr(tokenizer, "backend_tokenizer", None):
-        (encoding,) = head_encodings(backend, [text], max(len(ids), 1))
-        return text, encoding.offsets[: len(ids)]
+    if (spans := token_spans(encoder, text, len(ids))) is not None:
+        return text, spans
     # A tokenizer written in Python gives no offsets, so the text is spelt again from its tokens.
-    heads = [tokenizer.decode(ids[:count]).removesuffix("@@") for count in range(len(ids) + 1)]
+    heads = [encoder.window.tokenizer.decode(ids[:count]).removesuffix("@@") for count in range(len(ids) + 1)]
     return heads[-1], [(len(heads[at]), len(heads[at + 1])) for at in range(len(ids))]
-
-
-def _words(text: str, spans: Sequence[tuple[int, int]], attributions: Sequence[float]) -> list[Word]:
-    """Join the pieces of a word or of a character. A token of white space alone goes to the word before."""
-    words: list[Word] = []
-    reached, unplaced = 0, 0.0
-    for (start, end), attribution in zip(spans, attributions, strict=True):
-        piece = text[max(start, reached) : end]
-        start = end - len(piece.lstrip())
-        joins = not piece.strip() or (start == reached and _INSIDE_WORD.match(text, max(start - 1, 0)))
-        if words and joins:
-            last = words[-1]
-            words[-1] = replace(
-                last, text=last.text + piece.strip(), attribution=last.attribution + attribution
-            )
-        elif piece.strip():
-            words.append(Word(piece.strip(), attribution + unplaced, text[start - 1 : start].isspace()))
-            unplaced = 0.0
-        else:
-            unplaced += attribution
-        reached = max(reached, end)
-    return words

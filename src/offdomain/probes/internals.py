@@ -10,7 +10,8 @@ from offdomain.models.devices import autocast, pad
 from offdomain.models.encoder import Encoder
 from offdomain.models.forward import stock_precision
 from offdomain.models.scoring import CPU_BATCH_TOKENS, GPU_BATCH_TOKENS
-from offdomain.models.tokens import encodable
+from offdomain.models.tokens import encodable, head_encodings
+from offdomain.probes.words import Span
 
 
 def content_ids(encoder: Encoder, text: str) -> list[int]:
@@ -26,10 +27,24 @@ def special_ids(encoder: Encoder) -> tuple[list[int], list[int]]:
     return example["input_ids"][: content[0]], example["input_ids"][content[-1] + 1 :]
 
 
+def content_room(encoder: Encoder) -> int:
+    """How many of a text's own tokens fit in the window."""
+    tokenizer = encoder.window.tokenizer
+    return int(tokenizer.model_max_length - tokenizer.num_special_tokens_to_add())
+
+
+def token_spans(encoder: Encoder, text: str, count: int) -> list[Span] | None:
+    """Where the first `count` tokens stand in the text. A tokenizer written in Python does not say."""
+    if not (backend := getattr(encoder.window.tokenizer, "backend_tokenizer", None)):
+        return None
+    (encoding,) = head_encodings(backend, [text], max(count, 1))
+    return list(encoding.offsets[:count])
+
+
 def chunks_of(encoder: Encoder, texts: Sequence[str]) -> list[list[Array]]:
     """Each text as consecutive windows with their special tokens. The first is what scoring reads."""
     opening, closing = special_ids(encoder)
-    room = encoder.window.tokenizer.model_max_length - len(opening) - len(closing)
+    room = content_room(encoder)
     return [
         [
             np.array([*opening, *ids[at : at + room], *closing], np.int32)
