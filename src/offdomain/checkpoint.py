@@ -56,6 +56,13 @@ class Checkpoint:
                 write_record(partial / MANIFEST, FORMAT_VERSION, manifest.to_record())
         return cls(folder, manifest)
 
+    def copy(self, folder: Path, manifest: Manifest) -> Self:
+        """The same weights under another manifest. Measured scores hold only for the same threshold."""
+        copied = self.write(folder, manifest, self.folder)
+        if manifest.threshold == self.manifest.threshold:
+            copied.write_scores(self.scores)
+        return copied
+
     @property
     def scores(self) -> list[TargetScore]:
         """Kept outside the manifest, so that scoring one more target makes no new model."""
@@ -82,7 +89,7 @@ class Checkpoint:
 
         An empty text gets no verdict.
         """
-        cleaned = [self.manifest.cleaner(text) for text in _as_texts(texts)]
+        cleaned = [self.manifest.cleaner(text) for text in as_texts(texts)]
         logits = self._logits(cleaned)
         verdicts = pd.Series(None, index=range(len(cleaned)), dtype="str")
         verdicts[logits <= self.manifest.threshold], verdicts[logits > self.manifest.threshold] = (
@@ -117,7 +124,7 @@ def _holds(folder: Path, manifest: Manifest) -> bool:
         return False
 
 
-def _as_texts(given: object) -> list[str]:
+def as_texts(given: object) -> list[str]:
     """A text, a collection of texts or a table of them, as a list. A missing value is an empty text."""
     if isinstance(given, pd.DataFrame):
         if given.shape[1] != 1 and "text" not in given:

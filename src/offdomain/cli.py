@@ -27,6 +27,14 @@ RayAddress = Annotated[
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Work on at most this many fits at once.")
 ]
+ModelAddress = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A checkpoint's folder, or models:/<study>-<source>@champion.")
+]
+TextColumns = Annotated[
+    list[str] | None,
+    typer.Option("--text", metavar="COLUMN", help="A column of the texts; repeat it to join several."),
+]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of the file of texts.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -110,6 +118,90 @@ def run(study: StudyPath, ray_address: RayAddress = None, workers: Workers = Non
 def prune(study: StudyPath) -> None:
     """Delete all weights but the champions' and the first seeds'."""
     print(f"Freed {offdomain.Study.load(study).prune() / 1e6:,.1f} MB. All predictions are kept.")
+
+
+@app.command()
+def predict(
+    model: ModelAddress,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of raw texts.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where its rows go, with their verdicts.")],
+    text: TextColumns = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Give a verdict on each text of a file."""
+    from offdomain.serving.batch import predict_file
+
+    summary = predict_file(offdomain.Detector.load(model).checkpoint, file, out, text or (), encoding)
+    print(summary)
+    if summary.warning:
+        print(f"warning: {summary.warning}", file=sys.stderr)
+
+
+@app.command()
+def adapt(
+    model: ModelAddress,
+    pool: Annotated[Path, typer.Argument(metavar="POOL", help="A table of raw texts from the new domain.")],
+    sample: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Where the sample goes. [default: to-label.csv]")
+    ] = None,
+    size: Annotated[int | None, typer.Option(metavar="N", help="The sample's size. [default: 50]")] = None,
+    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="The sample, labelled.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save the new model here, not in the registry.")
+    ] = None,
+    max_false_positive_rate: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Keep this ceiling, with 95% confidence.")
+    ] = None,
+    without_labels: Annotated[
+        bool,
+        typer.Option("--without-labels", help="Assume the source's share of fakes. This hides a real surge."),
+    ] = False,
+    text: TextColumns = None,
+    encoding: Encoding = "utf-8",
+    labels_encoding: Annotated[str, typer.Option(metavar="NAME", help="That of --labels.")] = "utf-8",
+) -> None:
+    """Write a sample to label; with --labels, set the threshold for the new domain."""
+    adapting = bool(labels or without_labels)
+    if adapting and (sample or size is not None):
+        raise OffdomainError("--sample and --size are for the first step, which takes no labels.")
+    if not adapting and (out or max_false_positive_rate is not None):
+        raise OffdomainError("--out and --max-false-positive-rate need --labels. Write a sample first.")
+    detector = offdomain.Detector.load(model)
+    if adapting:
+        adapted = detector.adapt(
+            pool,
+            labels,
+            out=out,
+            max_false_positive_rate=max_false_positive_rate,
+            without_labels=without_labels,
+            text=text or (),
+            encoding=encoding,
+            labels_encoding=labels_encoding,
+        )
+        print(f"{adapted.adaptation}\nThe adapted model is {adapted.address}. {model} is unchanged.")
+        return
+    from offdomain.serving.sample import SIZE, write_sample
+
+    file = sample or Path("to-label.csv")
+    drawn = detector.sample(pool, SIZE if size is None else size, text=text or (), encoding=encoding)
+    write_sample(drawn, file)
+    negative, positive = detector.checkpoint.manifest.classes
+    print(
+        f"Wrote {len(drawn):,} random texts to {file}. Write {positive} or {negative} under label, then run "
+        f"offdomain adapt on the same model and pool with --labels {file}."
+    )
+
+
+@app.command()
+def serve(
+    model: ModelAddress,
+    port: Annotated[int, typer.Option(metavar="N", help="0 takes any free port.")] = 8000,
+    host: Annotated[str, typer.Option(help="Any but loopback lets other machines in.")] = "127.0.0.1",
+) -> None:
+    """Serve a model as a web page and a JSON API."""
+    from offdomain.serving.service import serve
+
+    serve(offdomain.Detector.load(model), host, port)
 
 
 def _audit(study: "Study") -> None:

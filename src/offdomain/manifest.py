@@ -48,17 +48,17 @@ class Adaptation:
 
     parent: str
     parent_digest: str
+    previous_threshold: float
     rule: str
-    """`labels`, `false_positive_ceiling` or `source_prior`."""
+    """`labels` or `source_prior_quantile`."""
     pool: str
     pool_rows: int
-    labels: int
-    previous_threshold: float
-    max_false_positive_rate: float | None
-    gain: float | None
-    """In Macro-F1, with its 95% interval below. Unknown without labels of both classes."""
-    gain_low: float | None
-    gain_high: float | None
+    labels: int = 0
+    max_false_positive_rate: float | None = None
+    auroc: float | None = None
+    """On the labelled texts. Like the gain, it is unknown without labels of both classes."""
+    gain: list[float] | None = None
+    """In Macro-F1: the estimate, then the ends of its 95% interval."""
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,16 @@ FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 SIGNED_NUMBER = re.compile(r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path, encoding: str = "utf-8") -> None:
     """Write UTF-8 without the index. Text that a spreadsheet would run as a formula gets an apostrophe."""
-    with writing_csv(path) as write:
+    with writing_csv(path, encoding) as write:
         write(frame)
 
 
 @contextmanager
-def writing_csv(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
+def writing_csv(path: Path, encoding: str = "utf-8") -> Iterator[Callable[[pd.DataFrame], None]]:
     """`write_csv` for a table that comes in frames. The file appears when the last is written."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as partial, partial.open("w", encoding=encoding, newline="") as file:
 
         def write(frame: pd.DataFrame) -> None:
             inert = frame.rename(columns=_inert)

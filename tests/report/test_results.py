@@ -70,7 +70,7 @@ def test_every_table_is_written_as_csv_and_latex_and_every_figure_as_pdf(results
     for kind in ("csv", "tex"):
         assert {path.stem for path in folder.glob(f"results/*.{kind}")} >= STUDY_TABLES
     pdfs = [path.read_bytes() for path in folder.glob("results/*.pdf")]
-    assert len(pdfs) == 7 and all(pdf.startswith(b"%PDF") and b"/Type3" not in pdf for pdf in pdfs)
+    assert len(pdfs) == 8 and all(pdf.startswith(b"%PDF") and b"/Type3" not in pdf for pdf in pdfs)
     scores = pd.read_csv(folder / "results/scores.csv")
     assert scores["macro_f1"].tolist() == pytest.approx(
         results.tables["scores"]["macro_f1"].tolist(), abs=1e-14
@@ -136,7 +136,7 @@ def test_the_page_reads_inside_a_sandboxed_frame_as_in_mlflow(folder, browser):
     assert frame.locator("h2").all_inner_texts()[:3] == ["Diagnoses", "Transfer map", "Which model is better"]
     assert f"{MARKUP} → {FORMULA}: Macro-F1 goes from" in frame.locator(".callout").first.inner_text()
     assert frame.locator("#x, script").count() == 0 and not requests
-    assert [svg.bounding_box()["height"] > 100 for svg in frame.locator("svg").all()] == [True] * 7
+    assert [svg.bounding_box()["height"] > 100 for svg in frame.locator("svg").all()] == [True] * 8
     assert TEX in frame.locator("svg").first.text_content()
     assert frame.locator("html").evaluate("root => root.scrollWidth <= root.clientWidth")
     page.close()

@@ -2,15 +2,20 @@
 
 import json
 import math
+import os
 import shutil
+import signal
+import socket
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
+from functools import partial
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import requests
 from sklearn.metrics import f1_score, roc_auc_score
 from studies import (
     ROOT,
@@ -21,6 +26,7 @@ from studies import (
     runs_of,
     stored_fits,
     versions_of,
+    wait_for,
     write_corpus,
     write_study,
 )
@@ -146,6 +152,75 @@ def test_the_champion_gives_the_evaluations_logits_from_raw_text(study, evaluate
         ]
 
 
+def test_the_champions_probabilities_and_scores_are_those_of_its_rows(study, evaluated):
+    checkpoint = Detector.load(study / "out/champions/north").checkpoint
+    validation = pd.read_parquet(study / "out/audit/rows.parquet").query(
+        "corpus == 'north' and split == 'validation'"
+    )
+    probabilities = checkpoint.predict(validation["raw_text"])["probability"]
+    assert probabilities.mean() == pytest.approx(validation["label"].mean(), abs=0.02)
+    origin = checkpoint.manifest.origin  # noqa: F841  The query reads it.
+    scores = pd.read_csv(study / "out/results/scores.csv").query(
+        "source == 'north' and ablation == 'base' and model == @origin['model'] and seed == @origin['seed']"
+    )
+    assert {(s.target, s.in_domain) for s in checkpoint.scores} == {
+        ("north", True),
+        ("south", False),
+        ("east", False),
+    }
+    assert {s.target: s.macro_f1 for s in checkpoint.scores} == pytest.approx(
+        dict(scores[["target", "macro_f1"]].to_numpy())
+    )
+
+
+def test_mlflows_own_server_gives_the_same_answers(study):
+    texts = ["officials budget report", "", "LONDON (Reuters) - shocking secret hoax"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = ["mlflow", "models", "serve", "-m", "models:/my study-north@champion", "-p", str(port)]
+    variables = environment(MLFLOW_TRACKING_URI=f"sqlite:///{study.parent}/mlflow.db")
+    server = subprocess.Popen([*command, "--env-manager", "local"], env=variables, start_new_session=True)
+
+    def ask(body):
+        assert server.poll() is None
+        with suppress(requests.ConnectionError), requests.Session() as session:
+            session.trust_env = False
+            return session.post(f"http://127.0.0.1:{port}/invocations", json=body).json()
+
+    try:
+        for body in ({"inputs": texts}, {"dataframe_records": [{"id": 7, "text": text} for text in texts]}):
+            served = pd.DataFrame(wait_for(partial(ask, body))["predictions"])
+            pd.testing.assert_frame_equal(served, Detector.load(study / "out/champions/north").predict(texts))
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
+        server.wait()
+
+
+def test_the_predict_command_takes_a_registered_model(study, tmp_path):
+    command = ["offdomain", "predict", "models:/my study-north@champion", study / "east.csv"]
+    subprocess.run([*command, "--out", tmp_path / "out.csv"], cwd=study.parent, env=environment(), check=True)
+    written = pd.read_csv(tmp_path / "out.csv")
+    expected = Detector.load(study / "out/champions/north").checkpoint.predict(written["text"])
+    pd.testing.assert_frame_equal(
+        written[["prediction", "probability"]], expected[["prediction", "probability"]]
+    )
+
+
+def test_an_adapted_model_is_a_new_version_with_its_lineage_and_no_alias(copy):
+    champion, client = Detector.load("models:/my study-north@champion"), client_of(copy)
+    pool, truth = copy / "east.csv", pd.read_csv(copy / "east.csv").set_index("text")["label"]
+    sample = champion.sample(pool)
+    sample["label"] = sample["text"].map(truth).map({"fake": "hoax", "real": "sound"})
+    adapted, again = (champion.adapt(pool, sample, max_false_positive_rate=0.2) for _ in range(2))
+    assert adapted.address == again.address == "models:/my study-north/2"
+    assert Detector.load(adapted.address).checkpoint.manifest == adapted.checkpoint.manifest
+    assert client.get_model_version("my study-north", "2").tags["adapted_from"] == "models:/my study-north/1"
+    (run,) = runs_of(client, copy, "adaptation")
+    assert run.data.params["labels"] == "50" and run.data.metrics["gain_low"] <= run.data.metrics["gain_high"]
+    Study.load(copy).train()
+    assert Detector.load("models:/my study-north@champion").address == "models:/my study-north/1"
+
+
 def test_the_champion_is_chosen_by_validation_alone(study, evaluated):
     fits = pd.read_csv(study / "out/results/fits.csv").query("source == 'north' and ablation == 'base'")
     means = fits.groupby("model")["validation_macro_f1"].mean()
@@ -224,6 +299,8 @@ def test_a_new_seed_trains_only_that_seed_and_a_new_target_trains_nothing(copy):
     metrics = run_named(copy, "north / tiny / seed 1").data.metrics
     assert metrics["target/west/n"] == 120 and "target/west/macro_f1" not in metrics
     assert math.isnan(metrics["target/east/macro_f1"])
+    registered = Detector.load("models:/my study-north@champion").checkpoint
+    assert [score.target for score in registered.scores] == ["north", "south", "west"]
 
 
 def test_scrambling_test_and_target_rows_changes_neither_a_fit_nor_the_champion(study, copy):

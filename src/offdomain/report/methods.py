@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from offdomain import __version__
+from offdomain.analysis.adaptation import EVIDENCE
 from offdomain.analysis.thresholds import REPEATS
 from offdomain.report.result_layouts import intervals
 from offdomain.results.analyse import Results
@@ -114,6 +115,12 @@ def _evaluation(results: Results, positive: str) -> Iterator[str]:
         yield (
             f"Threshold gains come from stratified two-fold cross-fitting with {REPEATS} repeats; they use "
             "target labels, so they are diagnostic and not zero-shot results."
+        )
+    if tables["adaptation"]["labels"].any():
+        yield (
+            "Adapted results fit a rule on one half of the target's test rows and score the other. With "
+            "labels, the threshold moves to the quantile of the estimated prevalence if a sign test finds "
+            f"false positives and false negatives out of balance at the level {EVIDENCE:g}."
         )
     if "comparisons" in tables:
         yield "Models were compared by paired bootstrap intervals, Bonferroni-corrected within each scenario."

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
+from offdomain.report.adaptation_section import draw_curves
 from offdomain.report.figures import GREY, PALETTE, panels
 from offdomain.report.result_tables import brief_names
 from offdomain.results.scenarios import scenario_name
@@ -54,6 +55,8 @@ class Figures:
         summary = _named(tables["summary"])
         self.cells = summary[summary["seeds"] > 0]
         self.scored = self.cells[self.cells["macro_f1_mean"].notna()]
+        rules = _named(tables["adaptation"])
+        self.curves = rules[rules["scenario"].isin(rules.loc[rules["labels"] > 0, "scenario"])]
         self.names = {model: short(name) for model, name in brief_names(summary["model"]).items()}
         self.sizes = dict(zip(summary["scenario"], summary["n"], strict=True))
         self.styles: dict[str, dict[str, Any]] = {
@@ -105,6 +108,17 @@ class Figures:
             caption = f"The effect of class-weight compensation on Macro-F1. {BARS}"
             yield Drawing(
                 "compensation", caption, self.compensation, self._height(_named(self.tables["compensation"]))
+            )
+        if len(self.curves):
+            count = self.curves["scenario"].nunique()
+            caption = (
+                "Adapted Macro-F1 against the number of target labels, as the mean over seeds and samples. "
+                "Bands hold the 95% interval of the gain, over seeds and rows. The dotted line is a biased "
+                "coin. A dashed line is the model's oracle threshold, which is fitted on the scored rows."
+            )
+            caption += f" The first {MOST_DIAGRAMS} directions are shown." * (count > MOST_DIAGRAMS)
+            yield Drawing(
+                "adaptation", caption, self.adaptation, 0.9 + 2.3 * -(-min(count, MOST_DIAGRAMS) // 4)
             )
         if "mean_ranks" in self.tables:
             ranks = self.tables["mean_ranks"]
@@ -240,6 +254,16 @@ class Figures:
         self._dots(axes, effects, "effect", list(effects["scenario"].unique()))
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.set_xlabel("Change in Macro-F1")
+        self._legend(figure)
+
+    def adaptation(self, figure: Figure) -> None:
+        directions = list(self.curves.groupby("scenario", sort=False))[:MOST_DIAGRAMS]
+        every = panels(figure, len(directions), 4, sharey=True)
+        for axes, (name, rules) in zip(every, directions, strict=True):
+            draw_curves(axes, rules, self.styles)
+            axes.set_title(f"{short(name, 32)}\nn = {self.sizes[name]:,}", fontsize=8.5, y=1)
+        figure.supxlabel("Target labels", fontsize=9)
+        figure.supylabel("Macro-F1", fontsize=9)
         self._legend(figure)
 
     def mean_ranks(self, figure: Figure) -> None:

@@ -31,6 +31,14 @@ MEASURE_NAMES = {
     "brier": "Brier",
     "nll": "NLL",
 }
+RULE_NAMES = {
+    "untouched": "Untouched",
+    "compensation": "Compensation",
+    "em": "EM prior",
+    "bbse": "BBSE prior",
+    "source_prior_quantile": "Source-prior quantile",
+    "labels": "Labelled sample",
+}
 
 
 def intervals(resampled: Iterable[object]) -> str:
@@ -116,6 +124,14 @@ LAYOUTS = {
         f"{LEADING} {DRAWN}",
         {**WHERE, "loss": "Loss", "source_threshold": "Source threshold", "prior": "Class balance"}
         | {"discrimination": "Ranking", "target_threshold": "Target threshold (oracle gain)"},
+    ),
+    "adaptation": Layout(
+        "Decision rules. Each is fitted on one half of the target's test rows and scored on the other, "
+        f"{2 * REPEATS} times. Untouched and compensation are zero-shot; the others are adapted, on "
+        "unlabelled target text and the number of random labels shown. Moved is how often the threshold did. "
+        f"{DRAWN} They are of the mean gain: one sample of labels may do better or worse.",
+        {**WHO, "rule": "Rule", "labels": "Labels", "macro_f1": "Macro-F1", "gain": "Gain", "moved": "Moved"},
+        {"moved": ".0%"},
     ),
     "threshold_tests": Layout(
         "Exploratory one-sided Wilcoxon tests over fits, with Holm's correction over this table. Rows are "

@@ -10,7 +10,7 @@ import pandas as pd
 
 from offdomain.report import page
 from offdomain.report.page import NO_VALUE, cell_text
-from offdomain.report.result_layouts import LAYOUTS, MEASURE_NAMES, PAIR, Layout, intervals
+from offdomain.report.result_layouts import LAYOUTS, MEASURE_NAMES, PAIR, RULE_NAMES, Layout, intervals
 from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.scenarios import scenario_name
 from offdomain.spec.schema import BASE
@@ -79,7 +79,8 @@ def _with_names(frame: pd.DataFrame, summary: pd.DataFrame, classes: Mapping[str
             f"{model} ({count} {outcome})" if count else model
             for model, count in zip(frame["model"], frame[outcome].fillna(0), strict=True)
         ]
-    for column, names in (("measure", MEASURE_NAMES), ("metric", MEASURE_NAMES), ("true_class", classes)):
+    spelt = {"measure": MEASURE_NAMES, "metric": MEASURE_NAMES, "rule": RULE_NAMES, "true_class": classes}
+    for column, names in spelt.items():
         if column in frame:
             frame[column] = frame[column].map(names)
     return frame

@@ -17,6 +17,7 @@ from offdomain.analysis import diagnosis
 from offdomain.errors import OffdomainError
 from offdomain.files import read_record, replacing, write_record, write_text
 from offdomain.report import latex
+from offdomain.report.adaptation_section import verdicts
 from offdomain.report.figures import chart
 from offdomain.report.methods import methods_paragraph
 from offdomain.report.page import Block, Callout, Chart, Details, Section, Table, render_page
@@ -44,7 +45,7 @@ ADVICE = {
         "Check whether the fits learned anything in domain. If they did, train on rows like the target's."
     ),
     diagnosis.CHANCE: "No threshold will help. Train on rows like the target's.",
-    diagnosis.MISPLACED: "Label a sample of the target and move the threshold; that needs no retraining.",
+    diagnosis.MISPLACED: "Move the threshold with `offdomain adapt`; that needs a few labels, no training.",
     diagnosis.RANKING_LOST: (
         "A threshold alone will not repair this. Add rows like the target's to the source."
     ),
@@ -244,6 +245,11 @@ def _sections(
         ],
         "Class weights": have("compensation", "figure_compensation", "compensation_strata"),
         "Thresholds": [*have("thresholds", "decomposition"), *folded("Exploratory tests", "threshold_tests")],
+        "Repair": [
+            *verdicts(results.tables),
+            *have("figure_adaptation"),
+            *folded("Every decision rule", "adaptation"),
+        ],
         "What shifted": [
             *have("score_shift", "domain_classifiers", "label_shift", "association_counts"),
             *folded("The most changed terms", "associations"),

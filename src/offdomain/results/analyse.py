@@ -8,12 +8,13 @@ import pandas as pd
 from offdomain.analysis.resampling import can_resample
 from offdomain.results import comparisons, confidence, contrasts, domains, errors, performance, transfer
 from offdomain.results.ablations import ablations_table
+from offdomain.results.adaptation import LABEL_COUNTS, adaptation_table
 from offdomain.results.bootstrap import Direction, Measured, directions_of, measure, shared_seeds
 from offdomain.results.evidence import Evidence
-from offdomain.results.scenarios import Scenario, listed, scenarios_of
+from offdomain.results.scenarios import Scenario, listed, scenario_name, scenarios_of
 from offdomain.spec.schema import BASE
 
-ALWAYS = ("scores", "summary", "thresholds", "diagnoses")
+ALWAYS = ("scores", "summary", "thresholds", "adaptation", "diagnoses")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def analyse(evidence: Evidence) -> Results:
         "thresholds": transfer.thresholds_table(scenarios, directions),
         "decomposition": transfer.decomposition_table(directions),
         "threshold_tests": transfer.threshold_tests_table(directions),
+        "adaptation": adaptation_table([d.target for d in base_directions], evidence, base),
         "calibration": confidence.calibration_table(summary),
         "reliability": confidence.reliability_table(scenarios),
         "score_shift": domains.score_shift_table(base_directions),
@@ -83,6 +85,12 @@ def analyse(evidence: Evidence) -> Results:
         [m.scenario for m in blocks], evidence.fits
     )
     left_out = [*evidence.notes, *_gaps(scenarios, directions), *_absent_inputs(evidence, tables), *refused]
+    most_labels = tables["adaptation"].groupby(["source", "target"])["labels"].max()
+    if small := [scenario_name(*key) for key, most in most_labels.items() if most < LABEL_COUNTS[-1]]:
+        left_out.append(
+            "A rule is fitted on half of the test rows, so these targets are too small for some numbers of "
+            f"labels: {listed(small)}."
+        )
     if missing:
         left_out.append(
             f"Comparisons that need a missing cell are refused: {comparisons.cell_names(missing)}."
@@ -163,7 +171,8 @@ def _unpaired(direction: Direction) -> list[str]:
 def _absent_inputs(evidence: Evidence, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     if evidence.fits is None:
         yield (
-            "Class-weight compensation and EM prior estimates need the training priors, which were not given."
+            "Class-weight compensation, EM prior estimates and prior corrections need the training priors, "
+            "which were not given."
         )
     else:
         if tables["compensation"].empty:

@@ -59,7 +59,7 @@ def score_shift_table(directions: Sequence[Direction]) -> pd.DataFrame:
 
 def label_shift_table(directions: Sequence[Direction], evidence: Evidence) -> pd.DataFrame:
     """The source's test rows reweighted to the target's prior (the control), beside the target itself."""
-    priors, references, records = training_priors(evidence.fits), _validation_counts(evidence), []
+    priors, references, records = training_priors(evidence.fits), validation_counts(evidence), []
     for home, target, model, seed in _paired_fits(directions):
         prior, own, other = (
             float(target.labels.mean()),
@@ -90,7 +90,7 @@ def label_shift_table(directions: Sequence[Direction], evidence: Evidence) -> pd
     return _mean_over_seeds(records, ["source", "target", "model"])
 
 
-def _validation_counts(evidence: Evidence) -> dict[tuple[str, str, int], Confusion]:
+def validation_counts(evidence: Evidence) -> dict[tuple[str, str, int], Confusion]:
     if evidence.validation is None:
         return {}
     base = evidence.validation[evidence.validation["ablation"] == BASE]

@@ -19,7 +19,7 @@ from offdomain.serving.batch_input import Chunk, TextFile, open_texts
 from offdomain.serving.drift import ScoreWatch
 from offdomain.spreadsheet import writing_csv
 
-__all__ = ["Chunk", "Summary", "predict_file", "read_texts", "score_file"]
+__all__ = ["Chunk", "Summary", "predict_file", "read_texts", "score_file", "scored_chunks"]
 
 ADDED_COLUMNS = ["prediction", "probability", "threshold"]
 
@@ -42,7 +42,7 @@ class Summary:
         judged = sum(self.verdicts.values())
         counts = [f"{count:,} {name}" for name, count in self.verdicts.items()]
         if judged < self.rows:
-            counts.append(f"{self.rows - judged:,} without a verdict, as they have no text")
+            counts.append(f"{self.rows - judged:,} without a verdict (empty, or emptied by cleaning)")
         scored = f"The texts came from {' + '.join(self.text_columns)}"
         if self.trained_on and [*map(fold_name, self.trained_on)] != [*map(fold_name, self.text_columns)]:
             scored += f", though the model was trained on {' + '.join(self.trained_on)}"
@@ -66,7 +66,8 @@ def score_file(
     checkpoint: Checkpoint, file: File, text: Sequence[str] = (), encoding: str = "utf-8"
 ) -> Iterator[tuple[Chunk, pd.DataFrame]]:
     """Each chunk with what `Checkpoint.predict` says of it, under the index of the chunk's table."""
-    return _scored(checkpoint, _opened(file, checkpoint.manifest, text, encoding))
+    texts = _opened(file, checkpoint.manifest, text, encoding)
+    return scored_chunks(checkpoint, texts.chunks(), texts.rows)
 
 
 def predict_file(
@@ -78,7 +79,10 @@ def predict_file(
     texts = _opened(file, manifest, text, encoding)
     renamed = _making_way(texts.columns)
     watch, counts = ScoreWatch(manifest.reference), Counter[str]()
-    with writing_csv(target) as write, closing(_scored(checkpoint, texts)) as scored:
+    with (
+        writing_csv(target) as write,
+        closing(scored_chunks(checkpoint, texts.chunks(), texts.rows)) as scored,
+    ):
         for chunk, verdicts in scored:
             judged = verdicts[verdicts["prediction"].notna()]
             write(chunk.table.rename(columns=renamed).join(judged[ADDED_COLUMNS]))
@@ -95,12 +99,14 @@ def _opened(file: File, manifest: Manifest, text: Sequence[str], encoding: str) 
     return open_texts(Path(file).expanduser(), asked, manifest.text_columns, encoding)
 
 
-def _scored(checkpoint: Checkpoint, texts: TextFile) -> Generator[tuple[Chunk, pd.DataFrame], None, None]:
+def scored_chunks(
+    checkpoint: Checkpoint, chunks: Iterator[Chunk], rows: int
+) -> Generator[tuple[Chunk, pd.DataFrame], None, None]:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Scoring", total=texts.rows)
-        for chunk in texts.chunks():
+        task = bar.add_task("Scoring", total=rows)
+        for chunk in chunks:
             yield chunk, checkpoint.predict(chunk.texts).set_axis(chunk.table.index)
             bar.advance(task, len(chunk.texts))
 

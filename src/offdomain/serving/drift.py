@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import kolmogi
 
+from offdomain.analysis.adaptation import ROUNDING
 from offdomain.manifest import Reference
 
 FEWEST_ROWS = 30
 FALSE_ALARMS = 0.001
 SMALLEST_DISTANCE = 0.1
 """A large batch would otherwise be flagged for a difference too small to matter."""
-ROUNDING = 1e-4
 
 
 class DriftWarning(UserWarning):

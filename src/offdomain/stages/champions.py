@@ -15,10 +15,9 @@ from offdomain.stages.planning import Grid
 from offdomain.stages.project import Project
 from offdomain.tracking.experiment import Experiment
 from offdomain.tracking.fits import run_key
-from offdomain.tracking.registry import ALIAS, Predict, register_champion
+from offdomain.tracking.registry import ALIAS, TRIAL_ROWS, Predict, register_champion
 
 FILTER_CLASSES = ("fact", "opinion")
-TRIAL_ROWS = 16
 FLOAT32_TOLERANCE = 1e-3
 MIXED_PRECISION_TOLERANCE = 0.25
 """In logits. Batches and devices differ between the fit and the trial, and so does their rounding."""

@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 
@@ -11,7 +12,9 @@ import pandas as pd
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
+from mlflow.store.artifact.utils.models import get_model_name_and_version
 from mlflow.types import ColSpec, Schema
+from pandas.testing import assert_frame_equal
 
 from offdomain.checkpoint import SCORES, Checkpoint
 from offdomain.errors import OffdomainError, UnfinishedError
@@ -19,10 +22,11 @@ from offdomain.files import remove
 from offdomain.host import PACKAGE
 from offdomain.manifest import MANIFEST
 from offdomain.models.families import FAMILIES
-from offdomain.tracking.connection import FAILURES, recording, tracking_uri, without_password
-from offdomain.tracking.experiment import Experiment
+from offdomain.tracking.connection import FAILURES, connect, recording, tracking_uri, without_password
+from offdomain.tracking.experiment import Experiment, RunContent
 
 ALIAS = "champion"
+TRIAL_ROWS = 16
 DIGEST_TAG = "checkpoint_digest"
 REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "scikit-learn", "scipy")
 # No input schema: a named one refuses a list of texts, and an unnamed one would silently classify the first
@@ -37,52 +41,91 @@ SIGNATURE = ModelSignature(
 )
 
 Predict = Callable[[list[str]], pd.DataFrame]
+Trial = Callable[[Predict], None]
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    number: str
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
 
 
 def register_champion(
-    experiment: Experiment, name: str, checkpoint: Checkpoint, run_id: str, trial: Callable[[Predict], None]
+    experiment: Experiment, name: str, checkpoint: Checkpoint, run_id: str, trial: Trial
 ) -> str:
-    """Give the alias to the version that holds `checkpoint`, making one if none does, and return its number.
-
-    MLflow registers a model that cannot load without complaint, so the version is loaded back and has to
-    pass `trial` first.
-    """
+    """Give the alias to the version that holds `checkpoint`, and return its number."""
     client = experiment.client
     with recording(experiment.uri):
-        same = client.search_model_versions(f"tags.{DIGEST_TAG} = '{checkpoint.manifest.digest}'")
-        # A version's files are its run's artifacts, and go when a deleted run is collected.
-        version = next((found for found in same if (found.name, found.run_id) == (name, run_id)), None)
-        if version:
-            stored_in = f"{_artifact(checkpoint)}/artifacts/{checkpoint.folder.name}"
-            client.log_artifact(run_id, str(checkpoint.folder / SCORES), stored_in)
-        version = version or _add_version(experiment, name, checkpoint, run_id)
-        number = str(version.version)
-        if str(client.get_registered_model(name).aliases.get(ALIAS)) != number:
-            with tempfile.TemporaryDirectory() as folder:
-                stored = _download(f"models:/{name}/{number}", experiment.uri, Path(folder))
-                try:
-                    trial(mlflow.pyfunc.load_model(str(stored)).predict)
-                except Exception as error:
-                    raise UnfinishedError(
-                        f"Version {number} of {name} failed its trial and did not become the {ALIAS}: "
-                        f"{error}\nDelete that version in MLflow, and train again."
-                    ) from error
-            client.set_registered_model_alias(name, ALIAS, number)
-    return number
+        version = _version_holding(experiment, name, checkpoint, run_id)
+        if str(client.get_registered_model(name).aliases.get(ALIAS)) != version.number:
+            _try(version, experiment.uri, trial, f" and did not become the {ALIAS}")
+            client.set_registered_model_alias(name, ALIAS, version.number)
+    return version.number
 
 
-def download_checkpoint(model_uri: str, folder: Path) -> Path:
+def register_adapted(parent: Version, checkpoint: Checkpoint, texts: list[str]) -> Version:
+    """A new version beside `parent`, with a run of its own and no alias. It is tried on some `texts`."""
+    manifest, tried = checkpoint.manifest, texts[:TRIAL_ROWS]
+    assert manifest.adaptation
+    lineage = {name: value for name, value in asdict(manifest.adaptation).items() if value is not None}
+    gain = dict(zip(("gain", "gain_low", "gain_high"), lineage.pop("gain", ()), strict=False))
+    content = RunContent(
+        name=f"{manifest.origin['source']} / adapted to {lineage['pool']}",
+        params=lineage,
+        metrics={"threshold": manifest.threshold, **gain},
+    )
+    experiment = Experiment(manifest.origin["study"])
+    experiment.write("adaptation", manifest.digest, manifest.digest, content)
+    with recording(experiment.uri):
+        version = _version_holding(experiment, parent.name, checkpoint, experiment.run_id(manifest.digest))
+        expected = checkpoint.predict(tried)
+        _try(version, experiment.uri, lambda predict: assert_frame_equal(predict(tried), expected, atol=1e-3))
+    return version
+
+
+def download_checkpoint(model_uri: str, folder: Path) -> tuple[Checkpoint, Version]:
     uri = tracking_uri()
     try:
-        stored = _download(model_uri, uri, folder)
+        version = Version(*get_model_name_and_version(connect(uri), model_uri))
+        stored = _download(version.uri, uri, folder)
     except FAILURES as error:
         raise OffdomainError(
             without_password(f"{model_uri} cannot be read from MLflow at {uri}: {error}\n")
             + "Run this in the folder that holds mlflow.db, or set MLFLOW_TRACKING_URI."
         ) from error
     for manifest in stored.glob(f"artifacts/*/{MANIFEST}"):
-        return manifest.parent
+        return Checkpoint.open(manifest.parent), version
     raise OffdomainError(f"{model_uri} was not registered by offdomain.")
+
+
+def _version_holding(experiment: Experiment, name: str, checkpoint: Checkpoint, run_id: str) -> Version:
+    """Made if there is none."""
+    client = experiment.client
+    for found in client.search_model_versions(f"tags.{DIGEST_TAG} = '{checkpoint.manifest.digest}'"):
+        # A version's files are its run's artifacts, and go when a deleted run is collected.
+        if (found.name, found.run_id) == (name, run_id):
+            if checkpoint.scores:
+                stored_in = f"{_artifact(checkpoint)}/artifacts/{checkpoint.folder.name}"
+                client.log_artifact(run_id, str(checkpoint.folder / SCORES), stored_in)
+            return Version(name, str(found.version))
+    return Version(name, str(_add_version(experiment, name, checkpoint, run_id).version))
+
+
+def _try(version: Version, uri: str, trial: Trial, consequence: str = "") -> None:
+    """MLflow registers a model that cannot load without complaint, so it is loaded back."""
+    with tempfile.TemporaryDirectory() as folder:
+        stored = _download(version.uri, uri, Path(folder))
+        try:
+            trial(mlflow.pyfunc.load_model(str(stored)).predict)
+        except Exception as error:
+            raise UnfinishedError(
+                f"Version {version.number} of {version.name} failed its trial{consequence}: {error}\n"
+                "Delete that version in MLflow, and run the same command again."
+            ) from error
 
 
 def _download(model_uri: str, uri: str, folder: Path) -> Path:
@@ -120,4 +163,6 @@ def _add_version(experiment: Experiment, name: str, checkpoint: Checkpoint, run_
             raise
     source = f"{client.get_run(run_id).info.artifact_uri}/{artifact}"
     tags = {DIGEST_TAG: manifest.digest} | {key: str(value) for key, value in manifest.origin.items()}
+    if done := manifest.adaptation:
+        tags |= {"adapted_from": done.parent, "adapted_to": done.pool, "labels": str(done.labels)}
     return client.create_model_version(name, source, run_id, tags=tags)
