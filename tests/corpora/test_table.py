@@ -186,6 +186,16 @@ def test_parquet_keeps_its_types_and_long_ids(tmp_path):
     assert (table["logit"].dtype, table["id"].tolist()) == ("float64", [2**60 + 1, None])
 
 
+def test_parquet_of_many_batches_or_none_gives_every_column(tmp_path):
+    ids = [*range(2**60, 2**60 + 40_000), None]
+    table = pa.table([ids, ["a"] * 40_000 + ["b"], ids], names=["id", "text", "id"])
+    pq.write_table(table, tmp_path / "a.parquet")
+    pq.write_table(table[:0], tmp_path / "b.parquet")
+    whole, empty = (read_table(tmp_path / name, columns=["text"]) for name in ("a.parquet", "b.parquet"))
+    assert list(whole) == list(empty) == ["id", "text", "id.3"]
+    assert (whole["id.3"].tolist(), whole.loc[40_001, "text"], len(empty)) == (ids, "b", 0)
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_read_only_when_named(read, encoding):
     assert cells(read(CLEAN.encode(encoding), encoding=encoding)) == ROWS

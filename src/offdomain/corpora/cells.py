@@ -60,6 +60,18 @@ def frames_of(rows: Iterable[Row], width: int) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(columns, index=[line for line, _ in batch])
 
 
+def without_last_empty_lines(rows: Iterable[Row]) -> Iterator[Row]:
+    """In a table of one column an empty line is an empty text, unless nothing follows it."""
+    empty_lines: list[Row] = []
+    for line, cells in rows:
+        if cells:
+            yield from empty_lines
+            empty_lines.clear()
+            yield line, cells
+        else:
+            empty_lines.append((line, [""]))
+
+
 def joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """One table from a reader's frames. A key that JSON brings late is blank in the earlier rows."""
     *earlier, last = frames

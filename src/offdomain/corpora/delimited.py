@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from offdomain.corpora.cells import frames_of, under_header
+from offdomain.corpora.cells import frames_of, under_header, without_last_empty_lines
 from offdomain.corpora.content import read_blocks
 from offdomain.corpora.dialect import Dialect, find_layout
 from offdomain.corpora.header import Row, Wanted, excerpt, is_blank
@@ -92,10 +92,10 @@ class _Body:
         """Refuse a row with too few or too many fields. Empty fields at the end of every row are no fault."""
         width, fitted = self.width, 0
         first_width = None if from_start else width
-        for line, cells in rows:
+        for line, cells in without_last_empty_lines(rows) if width == 1 else rows:
             if is_blank(cells):
-                if len(cells) >= width or width == 1:
-                    yield line, cells or [""]
+                if len(cells) >= width:
+                    yield line, cells
                 continue
             first_width = first_width or len(cells)
             is_padded = len(cells) == first_width > width and is_blank(cells[width:])

@@ -45,7 +45,7 @@ def locate(paths: Paths, base: Path, preset: Preset | None) -> list[Part]:
         else:
             parts = _find_all(paths, base)
     except _NotFoundError as error:
-        origin = f" The files of {preset.citation} come from {preset.origin}." if preset else ""
+        origin = f" {preset.where_from}" if preset else ""
         raise OffdomainError(f"{error}{origin}") from None
     return _each_file_once(parts)
 

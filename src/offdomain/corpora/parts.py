@@ -10,8 +10,9 @@ import pandas as pd
 from offdomain.corpora.cells import joined
 from offdomain.corpora.content import kind_of, read_lines, read_text, unreadable
 from offdomain.corpora.header import MissingColumnError, Wanted, filled_width, fold_name
+from offdomain.corpora.json_file import json_records
 from offdomain.corpora.locate import Part
-from offdomain.corpora.records import Record, frames_of_records, json_records
+from offdomain.corpora.records import Record, frames_of_records
 from offdomain.corpora.table import stream_lines, stream_table
 from offdomain.errors import OffdomainError
 from offdomain.files import digest_of, file_digest

@@ -15,6 +15,10 @@ class Preset:
     origin: str
     """Where to get the files."""
 
+    @property
+    def where_from(self) -> str:
+        return f"The files of {self.citation} come from {self.origin}."
+
 
 def _preset(citation: str, origin: str, *layouts: Any, **keys: Any) -> Preset:
     return Preset(CorpusSpec(**keys), layouts, citation, origin)

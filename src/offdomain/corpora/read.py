@@ -75,7 +75,7 @@ def _resolve(
     if data is not None and (spec.path or spec.hub):
         raise OffdomainError(f"{where} is given from Python, so it takes no path: or hub:. Remove that key.")
     if data is None and not (spec.path or spec.hub):
-        origin = f" The files of {preset.citation} come from {preset.origin}." if preset else ""
+        origin = f" {preset.where_from}" if preset else ""
         raise OffdomainError(f"{where} needs path: (its files) or hub: (owner/name@commit).{origin}")
     parts = locate(spec.path, base, preset) if spec.path else []
     if parts and all(part.side for part in parts):

@@ -4,40 +4,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from offdomain.corpora.cells import BATCH_CHARACTERS, frames_of, joined
-from offdomain.corpora.content import empty, kind_of, read_lines, unreadable
+from offdomain.corpora.cells import frames_of, joined, without_last_empty_lines
+from offdomain.corpora.content import empty, kind_of, read_lines
 from offdomain.corpora.delimited import stream_delimited
-from offdomain.corpora.header import Wanted, name_columns
-from offdomain.corpora.records import stream_json
+from offdomain.corpora.header import Wanted
+from offdomain.corpora.json_file import stream_json
+from offdomain.corpora.parquet import stream_parquet
 from offdomain.errors import OffdomainError
-
-_MOST_PARQUET_ROWS = 2**16
-
-
-def _stream_parquet(path: Path, wanted: Wanted) -> Iterator[pd.DataFrame]:
-    try:
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            found = file.schema_arrow.names
-            names = name_columns(str(path), found, wanted)
-            chosen = [found[place] for place in names]
-            batches = file.iter_batches(_rows_in_a_batch(file.metadata), columns=chosen)
-            row = 1
-            for batch in batches if file.metadata.num_rows else [file.read(chosen)]:
-                # As floats, which pandas makes of integers with gaps, long ids lose their last digits.
-                frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-                frame.columns = list(names.values())
-                yield frame.set_axis(pd.RangeIndex(row, row + len(frame), name="row"))
-                row += len(frame)
-    except (OSError, pa.ArrowException) as error:
-        raise unreadable(path, error) from error
-
-
-def _rows_in_a_batch(metadata: pq.FileMetaData) -> int:
-    size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-    return int(min(1 + BATCH_CHARACTERS * metadata.num_rows // (size + 1), _MOST_PARQUET_ROWS))
 
 
 def _stream_workbook(path: Path, wanted: Wanted) -> Iterator[pd.DataFrame]:
@@ -47,9 +21,10 @@ def _stream_workbook(path: Path, wanted: Wanted) -> Iterator[pd.DataFrame]:
 
 
 def stream_lines(path: Path, encoding: str | None) -> Iterator[pd.DataFrame]:
-    """A file of one text a line, as the column `text`. Empty lines are kept."""
+    """A file of one text a line, as the column `text`."""
+    rows = enumerate(([line] if line else [] for line in read_lines(path, encoding)), 1)
     frame = None
-    for frame in frames_of(enumerate(([line] for line in read_lines(path, encoding)), 1), 1):
+    for frame in frames_of(without_last_empty_lines(rows), 1):
         yield frame.set_axis(["text"], axis="columns").rename_axis("line")
     if frame is None:
         raise empty(path)
@@ -61,8 +36,8 @@ READERS = {
     ".json": stream_json,
     ".jsonl": stream_json,
     ".ndjson": stream_json,
-    ".parquet": _stream_parquet,
-    ".pq": _stream_parquet,
+    ".parquet": stream_parquet,
+    ".pq": stream_parquet,
     ".xlsx": _stream_workbook,
     ".xlsm": _stream_workbook,
 }
