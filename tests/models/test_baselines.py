@@ -18,7 +18,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from offdomain import OffdomainError
 from offdomain.analysis.platt import platt
 from offdomain.files import folder_digest
-from offdomain.models import features, forest, svm
+from offdomain.models import features, forest
 from offdomain.models.families import BASELINES, FAMILIES
 from offdomain.models.protocol import Examples, Model
 
@@ -45,7 +45,7 @@ def fit(name, train=TRAIN, validation=VALIDATION, seed=1, **changes):
 def test_probabilities_equal_scikit_learns(name, weighted, monkeypatch):
     monkeypatch.setattr(features, "ROWS_AT_ONCE", 7)
     monkeypatch.setattr(forest, "CELLS_AT_ONCE", 150)
-    monkeypatch.setattr(svm, "SLOPE_PRIOR_WIDTH", np.inf)
+    monkeypatch.setattr("offdomain.analysis.platt.SLOPE_PRIOR_WIDTH", np.inf)
     # scikit-learn softens Platt's targets by weight and not by count, so the two agree on equal classes.
     validation = Examples(
         [*VALIDATION.texts, *examples(12, 5).texts[::3]], np.append(VALIDATION.labels, [1] * 4)

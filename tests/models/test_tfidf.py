@@ -1,5 +1,6 @@
 import gzip
 import json
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -58,6 +59,14 @@ def test_only_class_weights_change_the_fit():
 )
 def test_words_keep_their_marks_and_lose_case_and_punctuation(text, words):
     assert words_of(text) == words
+
+
+def test_texts_without_spaces_are_not_kept_in_memory():
+    tracemalloc.start()
+    lengths = {len(words_of(chr(0x4E00 + start) + "新闻" * 250)) for start in range(50)}
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert (lengths, kept < 50 * 1000) == ({501}, True)
 
 
 def test_a_word_in_nearly_every_row_is_ignored():

@@ -52,7 +52,7 @@ FAMILIES = {
         inference_fields=("max_tokens", "precision"),
         requirements=("accelerate", "safetensors", "tokenizers", "torch", "transformers"),
     ),
-    "tfidf-logistic": _baseline("tfidf", recipe_version=1),
+    "tfidf-logistic": _baseline("logistic", recipe_version=1),
     "tfidf-naive-bayes": _baseline("naive_bayes", recipe_version=1),
     "tfidf-svm": _baseline("svm", recipe_version=1),
     "tfidf-forest": _baseline("forest", recipe_version=1),

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from offdomain.analysis.metrics import has_both_classes, macro_f1
-from offdomain.errors import OffdomainError
+from offdomain.analysis.metrics import macro_f1
 from offdomain.files import read_record, write_record
 from offdomain.models.protocol import (
     Epoch,
@@ -24,6 +23,7 @@ from offdomain.models.protocol import (
     Trained,
     class_weights,
     outcome_of,
+    require_both_classes,
 )
 from offdomain.models.words import Numbers, number_all, numbered, numbering, worth_keeping
 
@@ -90,8 +90,7 @@ def fit(
     progress: Progress | None = None,
 ) -> Trained:
     weights = class_weights(train.labels, settings)
-    if not has_both_classes(validation.labels):
-        raise OffdomainError("The validation rows lack a class, so no epoch can be chosen. Add rows of both.")
+    require_both_classes(validation.labels, "no epoch can be chosen")
     words, training = _learn_words(train.texts)
     torch.manual_seed(seed)
     network = Network(len(words))

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from offdomain.analysis.metrics import has_both_classes
 from offdomain.errors import OffdomainError
 
 Precision = Literal["float32", "bfloat16", "float16"]
@@ -86,6 +87,11 @@ class Trained:
 def outcome_of(validation_logits: NDArray[np.float64]) -> Outcome:
     positive = validation_logits > 0
     return "collapsed" if positive.all() or not positive.any() else "trained"
+
+
+def require_both_classes(validation_labels: NDArray[np.int8], consequence: str) -> None:
+    if not has_both_classes(validation_labels):
+        raise OffdomainError(f"The validation rows lack a class, so {consequence}. Add rows of both.")
 
 
 def class_weights(labels: NDArray[np.int8], settings: Settings) -> NDArray[np.float64]:

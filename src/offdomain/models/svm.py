@@ -6,11 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
 
-from offdomain.analysis.metrics import has_both_classes
 from offdomain.analysis.platt import platt
-from offdomain.errors import OffdomainError
 from offdomain.models.features import Features
-from offdomain.models.protocol import Examples, Model, Progress, Settings, Trained, class_weights
+from offdomain.models.protocol import (
+    Examples,
+    Model,
+    Progress,
+    Settings,
+    Trained,
+    class_weights,
+    require_both_classes,
+)
 from offdomain.models.tfidf import Linear, fit_with, load
 
 __all__ = ["fit", "load"]
@@ -25,8 +31,7 @@ def fit(
     progress: Progress | None = None,
 ) -> Trained:
     """The problem is convex, so the solver's order is fixed and every seed gives the same fit."""
-    if not has_both_classes(validation.labels):
-        raise OffdomainError("The validation rows lack a class, so no margin can be calibrated. Add both.")
+    require_both_classes(validation.labels, "no margin can be calibrated")
 
     def learn(features: Features, matrix: Any, weights: NDArray[np.float64]) -> Linear:
         machine = LinearSVC(C=1.0, loss="hinge", max_iter=100_000, random_state=0)

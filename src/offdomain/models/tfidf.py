@@ -1,4 +1,4 @@
-"""`tfidf-logistic`, and what the other TF-IDF baselines share with it. The recipes are frozen."""
+"""What the TF-IDF baselines share: the way they are fitted, and a linear classifier with its file."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 
 from offdomain.files import read_record, write_record
 from offdomain.models.features import Features
 from offdomain.models.protocol import (
     Classifier,
     Examples,
-    Model,
     Progress,
     Settings,
     Trained,
@@ -41,23 +39,6 @@ class Linear:
     def save(self, folder: Path) -> None:
         record = {"intercept": self.intercept, **self.features.to_record()}
         write_record(folder / FILE, FORMAT_VERSION, record | {"coefficients": self.coefficients.tolist()})
-
-
-def fit(
-    model: Model,
-    settings: Settings,
-    seed: int,
-    train: Examples,
-    validation: Examples,
-    progress: Progress | None = None,
-) -> Trained:
-    """Nothing here is random, so every seed gives the same fit."""
-
-    def learn(features: Features, matrix: Any, weights: NDArray[np.float64]) -> Linear:
-        regression = LogisticRegression(C=1.0, max_iter=1000).fit(matrix, train.labels, sample_weight=weights)
-        return Linear(features, regression.coef_[0], float(regression.intercept_[0]))
-
-    return fit_with(learn, settings, train, validation, progress)
 
 
 def fit_with(

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from offdomain.analysis.metrics import has_both_classes, macro_f1
-from offdomain.errors import OffdomainError
+from offdomain.analysis.metrics import macro_f1
 from offdomain.models.devices import pad, send
 from offdomain.models.forward import has_fast_path
 from offdomain.models.graphs import Replayed, graphs_wanted
 from offdomain.models.pretrained import Network
-from offdomain.models.protocol import Epoch, Progress, Settings, class_weights
+from offdomain.models.protocol import Epoch, Progress, Settings, class_weights, require_both_classes
 from offdomain.models.scoring import score
 from offdomain.models.step import Step
 from offdomain.models.window import Ids
@@ -53,8 +52,7 @@ def train_network(
 ) -> History:
     """Leave the network with its best epoch's weights."""
     device, weights = network.device, class_weights(train.labels, settings)
-    if not has_both_classes(validation.labels):
-        raise OffdomainError("The validation rows lack a class, so no epoch can be chosen. Add rows of both.")
+    require_both_classes(validation.labels, "no epoch can be chosen")
     step = Step(network, settings, weights)
     replaying = graphs_wanted(device) and has_fast_path(network)
     run_step = Replayed(step) if replaying else step

@@ -10,19 +10,23 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from offdomain.text.terms import UNSPACED_SCRIPTS
+
 FEWEST_ROWS = 2
 LARGEST_SHARE = 0.9
 
 Numbers = NDArray[np.int32]
 """A text as the numbers of its words. They count from 1; 0 is a word that has no number."""
 
-# These scripts put no spaces between words, so each letter, with its marks, counts as one.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# In scripts that put no spaces between words, each letter, with its marks, counts as one.
 _WORD = regex.compile(
-    rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*|[\p{{L}}\p{{N}}]\p{{M}}*",
+    rf"[[\p{{L}}\p{{N}}]--[{UNSPACED_SCRIPTS}]][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED_SCRIPTS}]]*"
+    r"|[\p{L}\p{N}]\p{M}*",
     regex.VERSION1,
 )
 _BLANK_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
+# Without spaces a piece is a whole text, which would not come again and would fill gigabytes.
+_LONGEST_REMEMBERED = 12
 _words_in = lru_cache(maxsize=2**16)(_WORD.findall)
 
 
@@ -38,7 +42,7 @@ def words_of(text: str) -> list[str]:
         if piece.isascii():
             words.append(piece)
         else:
-            words += _words_in(piece)
+            words += _words_in(piece) if len(piece) <= _LONGEST_REMEMBERED else _WORD.findall(piece)
     return words
 
 
