@@ -4,6 +4,7 @@ import json
 import os
 import tracemalloc
 from dataclasses import replace
+from itertools import count
 
 import pandas as pd
 import pyarrow as pa
@@ -103,11 +104,13 @@ def test_texts_are_those_that_the_audit_reads(texts_of, tmp_path):
         ("text\ncafé\n".encode("utf-16"), {"encoding": "utf-16"}, ["café"]),
         ('Rain, at last\n\n"Open\ntext\n', {"name": "a.txt"}, ["Rain, at last", "", '"Open', "text"]),
         (gzip.compress(b"a b\r\nc"), {"name": "a.txt.gz", "trained_on": ("title", "body")}, ["a b", "c"]),
+        ("a b\n\n\n", {"name": "a.txt"}, ["a b"]),
+        ('text\na\n\nb\n""\n\n', {}, ["a", "", "b", ""]),
         ("id\ttext\n1\ta, b\n", {"name": "a.txt"}, ["a, b"]),
         ("id,text\n1,a b\n", {"name": "a.txt"}, ["a b"]),
         ('{"id": 1}\n{}\n{"text": "a"}', {"name": "a.jsonl"}, ["", "", "a"]),
     ],
-    ids=range(12),
+    ids=count(),
 )
 def test_the_text_columns_are_found(texts_of, table, options, expected):
     assert texts_of(table, **options) == expected
@@ -124,13 +127,14 @@ def test_the_text_columns_are_found(texts_of, table, options, expected):
         ("link\nhttps://example.org/a\n", {}, "holds ids.*--text"),
         ("Rain fell at last today\nSun shone\n", {}, "reads like a text"),
         ("id,text\n1,a\n", {"text": ["txt"]}, 'no column "txt". Did you mean "text"'),
+        ("Our export\n\ntweet\na b\n", {}, '"Our export" or "tweet"'),
         ("text\n", {}, "no rows"),
         ("", {"name": "a.txt"}, "is empty"),
         ("text\na\n", {"encoding": "utf-9"}, "not a text encoding"),
         (b"text\ncaf\xe9\n", {}, "line 2.*--encoding"),
         ("text\n" + "a" * 1_000_001, {}, "line 2: the text has 1,000,001 characters"),
     ],
-    ids=range(13),
+    ids=count(),
 )
 def test_a_file_that_leaves_doubt_is_refused(texts_of, table, options, message):
     with pytest.raises(OffdomainError, match=message):

@@ -94,7 +94,10 @@ def _only_column(path: Path, name: str, encoding: str) -> TextFile:
             "line that says text or, if it is the column's name, give it with --text."
         )
     opened = _table(path, [name], encoding)
-    values = pd.Series(list(filter(None, next(opened.chunks()).texts)), dtype="str")
+    first = next(opened.chunks()).texts
+    values = pd.Series(list(filter(None, first)), dtype="str")
+    if not first[0] and len(values) and re.fullmatch(_NAME, values[0]):
+        raise OffdomainError(f'{path}: is its column "{name}" or "{values[0]}"? Name it with --text.')
     if fold_name(name) == "id" or 2 * values.str.fullmatch(_IDENTIFIER).sum() > len(values):
         raise OffdomainError(
             f'{path}: its only column, "{name}", holds ids, numbers or links. If they are the texts, name '
