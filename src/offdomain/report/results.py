@@ -4,33 +4,29 @@ import io
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from matplotlib.figure import Figure
 
-from offdomain.analysis import diagnosis
 from offdomain.errors import OffdomainError
 from offdomain.files import read_record, replacing, write_record, write_text
 from offdomain.report import latex
-from offdomain.report.adaptation_section import verdicts
 from offdomain.report.figures import chart
 from offdomain.report.methods import methods_paragraph
-from offdomain.report.page import Block, Callout, Chart, Details, Section, Table, render_page
+from offdomain.report.page import Chart, Table, render_page
 from offdomain.report.probe_sections import probe_blocks
 from offdomain.report.result_figures import Drawing, Figures
-from offdomain.report.result_layouts import DRAWN, LAYOUTS, intervals
+from offdomain.report.result_layouts import LAYOUTS
+from offdomain.report.result_sections import sections_of
 from offdomain.report.result_tables import shown
 from offdomain.results.analyse import Results
-from offdomain.results.comparisons import CANNOT_TELL
 from offdomain.results.evidence import Evidence
 from offdomain.results.predictions_file import OWN_MARK
-from offdomain.results.scenarios import is_in_domain, listed, scenario_name, with_groups
-from offdomain.spec.schema import BASE
+from offdomain.results.scenarios import listed, with_groups
 from offdomain.spreadsheet import write_csv
 
 MANIFEST = ".written.json"
@@ -39,22 +35,6 @@ MANIFEST_VERSION = 1
 OPENING = "Each model was trained on a source and tested on a target, written source → target."
 """Also tells our report.html from a user's, even after results/ was deleted. Reworded, it would not."""
 
-ADVICE = {
-    diagnosis.REVERSED: "Read a few rows of each class in both corpora, and check which label is positive.",
-    diagnosis.COLLAPSED: (
-        "Check whether the fits learned anything in domain. If they did, train on rows like the target's."
-    ),
-    diagnosis.CHANCE: "No threshold will help. Train on rows like the target's.",
-    diagnosis.MISPLACED: "Move the threshold with `offdomain adapt`; that needs a few labels, no training.",
-    diagnosis.RANKING_LOST: (
-        "A threshold alone will not repair this. Add rows like the target's to the source."
-    ),
-    diagnosis.PRIOR: "Macro-F1 depends on the class balance; compare AUROC or balanced accuracy instead.",
-    diagnosis.MIXED: "No one mend will do; the decomposition under Thresholds shows what each could recover.",
-    diagnosis.UNCLEAR: "Add test rows or seeds.",
-}
-CALM = (diagnosis.HOLDS, diagnosis.SKILLED, diagnosis.ONE_CLASS, diagnosis.UNCLEAR)
-GRAVE = (diagnosis.REVERSED, diagnosis.COLLAPSED, diagnosis.CHANCE, diagnosis.RANKING_LOST)
 # Journals refuse the default Type 3 fonts. The last-resort font only draws boxes, at a second per figure.
 PDF_STYLE: dict[Any, Any] = {"pdf.fonttype": 42, "font.enable_last_resort": False}
 Writers = dict[str, Callable[[Path], object]]
@@ -97,7 +77,7 @@ def write_report(
     }
     writers |= {name: partial(_write_parquet, rows) for name, rows in stored.items() if rows is not None}
     page = render_page(
-        title, _sections(results, {**tables, **charts}, probes, methods, classes), _lead(classes)
+        title, sections_of(results, {**tables, **charts}, probes, methods, classes), _lead(classes)
     )
     _replace_files(folder, page, writers, evidence.origin)
 
@@ -153,112 +133,3 @@ def _lead(classes: tuple[str, str]) -> str:
         f"{OPENING} The positive class is {classes[1]} and the negative class is {classes[0]}. Every table "
         "is also in the results folder as CSV, with more columns, and as LaTeX; every figure is there as PDF."
     )
-
-
-def _diagnoses(results: Results) -> list[Block]:
-    blocks: list[Block] = []
-    for row in results.tables["diagnoses"].itertuples():
-        tone: Literal["alarm", "caution", "plain"]
-        tone = "alarm" if row.diagnosis in GRAVE else "plain" if row.diagnosis in CALM else "caution"
-        subject = scenario_name(row.source, row.target)
-        blocks.append(Callout(row.sentence, row.diagnosis, subject, ADVICE.get(row.diagnosis, ""), tone))
-    if not blocks:
-        return ["There is no direction to diagnose; the last sections say why."]
-    models = sorted(set(results.tables["diagnoses"]["models"]))
-    whose = models[0] if len(models) == 1 else "the encoders, or of all models where there is none"
-    drawn = DRAWN.format(intervals=intervals(results.tables["diagnoses"]["resampled"]))
-    return [f"Each diagnosis averages the fits of {whose}. {drawn}", *_failed_fits(results), *blocks]
-
-
-def _failed_fits(results: Results) -> list[Block]:
-    summary = results.tables["summary"]
-    models = summary[summary["ablation"] == BASE].drop_duplicates(["source", "model"])
-    meanings = {
-        "collapsed": "These fits give one class to every row in domain, and count in all means",
-        "diverged": "These fits have no predictions, and count in no mean",
-    }
-    blocks: list[Block] = []
-    for outcome, meaning in meanings.items():
-        failed = models[models[outcome] > 0]
-        names = [
-            f"{n} of {model} on {source}"
-            for source, model, n in failed[["source", "model", outcome]].to_numpy()
-        ]
-        if names:
-            blocks.append(Callout(f"{meaning}: {'; '.join(names)}.", f"{outcome} fits", tone="caution"))
-    return blocks
-
-
-def _comparisons(results: Results, classes: tuple[str, str]) -> list[Block]:
-    """Directions in the open, and the in-domain pairs folded behind them."""
-    if "comparisons" not in results.tables:
-        return []
-    pairs = results.tables["comparisons"]
-    note = f"The data name a winner in {(pairs['verdict'] != CANNOT_TELL).sum()} of {len(pairs)} comparisons."
-    if "reversals" in results.tables:
-        certain = results.tables["reversals"]["certain"]
-        note += (
-            f" The order of two models reverses with the direction in {len(certain)} "
-            f"case{'s' * (len(certain) > 1)}, of which {certain.sum() or 'none'} can be told from noise."
-        )
-    at_home = list(map(is_in_domain, pairs["source"], pairs["target"]))
-    first, *rest = (
-        shown("comparisons", results.tables | {"comparisons": part}, classes)
-        for _, part in pairs.groupby(np.array(at_home))
-    )
-    return [note, first, *(Details("In domain", [table]) for table in rest)]
-
-
-def _sections(
-    results: Results,
-    made: Mapping[str, Block],
-    probes: Mapping[str, Mapping[str, Block]],
-    methods: str,
-    classes: tuple[str, str],
-) -> list[Section]:
-    def have(*names: str) -> list[Block]:
-        blocks = (made.get(name) for name in names)
-        return [block for block in blocks if block and not (isinstance(block, Table) and block.frame.empty)]
-
-    def folded(summary: str, *names: str) -> list[Block]:
-        return [Details(summary, have(*names))] if have(*names) else []
-
-    sections: dict[str, list[Block]] = {
-        "Diagnoses": [*_diagnoses(results), *folded("Each model alone", "model_diagnoses")],
-        "Transfer map": have("figure_heat_map"),
-        "Which model is better": [*_comparisons(results, classes), *have("reversals")],
-        "Performance": [
-            *have("in_domain", "transfer"),
-            *have(
-                "degradation", "figure_performance", "figure_auroc_against_macro_f1", "figure_predicted_share"
-            ),
-            *folded("Scores on whole targets", "whole_target"),
-            *folded("Further metrics", "summary"),
-        ],
-        "Error rates": [
-            *have("one_class", "errors_by_category"),
-            *folded("The most confident errors", "confident_errors"),
-        ],
-        "Calibration": [
-            *have("calibration", "figure_reliability"),
-            *folded("How many times worse off domain", "model_calibration_ratios", "calibration_ratios"),
-        ],
-        "Class weights": have("compensation", "figure_compensation", "compensation_strata"),
-        "Thresholds": [*have("thresholds", "decomposition"), *folded("Exploratory tests", "threshold_tests")],
-        "Repair": [
-            *verdicts(results.tables),
-            *have("figure_adaptation"),
-            *folded("Every decision rule", "adaptation"),
-        ],
-        "What shifted": [
-            *have("score_shift", "domain_classifiers", "label_shift", "association_counts"),
-            *folded("The most changed terms", "associations"),
-        ],
-        "Rank tests": have("friedman", "wilcoxon", "figure_mean_ranks"),
-        "Ablations": have("ablations", "crossed_ablations"),
-        "Opinion filter": have("opinion_filter", "two_step"),
-        **{title: list(blocks.values()) for title, blocks in probes.items()},
-        "Left out": [Callout(reason) for reason in results.left_out],
-        "Methods": [methods, *folded("Every fit", "fits")],
-    }
-    return [Section(title, blocks) for title, blocks in sections.items()]
