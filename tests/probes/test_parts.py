@@ -6,7 +6,8 @@ from threadpoolctl import threadpool_limits
 
 from offdomain import OffdomainError
 from offdomain.grid.rowsets import RowSet
-from offdomain.probes.cues import control_for, mined_cues, neutral_words
+from offdomain.probes.controls import control_for, neutral_words
+from offdomain.probes.cues import mined_cues
 from offdomain.probes.intervals import Sample
 from offdomain.probes.representations import domain_auroc, mmd_test
 from offdomain.probes.table import PROBES

@@ -6,13 +6,12 @@ from dataclasses import asdict
 import pandas as pd
 
 from offdomain.probes.cases import Case, first
-from offdomain.probes.protocol import Answer, Omission, Probe, Question, Record
+from offdomain.probes.protocol import NAMES, Answer, Omission, Probe, Question, Record
 from offdomain.probes.subject import Subject
 from offdomain.probes.words import Word
 from offdomain.results.domains import CLASSES
 from offdomain.spec.probes import Attribution
 
-FIT = ["source", "target", "model", "ablation", "seed"]
 OF_TEXT = ["logit", "baseline_logit", "completeness_error", "converged", "steps"]
 
 
@@ -45,17 +44,17 @@ def tabulate(answers: Sequence[Answer]) -> dict[str, pd.DataFrame]:
         one.found.assign(**one.names, id=one.rows["id"].item(), true_class=CLASSES[one.rows["label"].item()])
         for one in answers
     ).reset_index(names="position")
-    texts = words.loc[words["position"] == 0, [*FIT, "id", "true_class", *OF_TEXT, "errors"]]
+    texts = words.loc[words["position"] == 0, [*NAMES, "id", "true_class", *OF_TEXT, "errors"]]
     return {
         "attribution": texts.reset_index(drop=True),
-        "attribution_words": words[[*FIT, "id", "position", "word", "attribution", "spaced"]],
+        "attribution_words": words[[*NAMES, "id", "position", "word", "attribution", "spaced"]],
         "attribution_sums": _sums(words),
     }
 
 
 def _sums(words: pd.DataFrame) -> pd.DataFrame:
     """For each kind of error, as the two would cancel. The words that most favour the wrong class lead."""
-    kind = [*FIT, "true_class"]
+    kind = [*NAMES, "true_class"]
     explained = words.groupby(kind, sort=False)["id"].transform("nunique")
     sums = (
         words.assign(word=words["word"].str.lower(), n=explained)

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from offdomain.grid.plan import Fit
 from offdomain.grid.rowsets import RowSet, Treatment
 from offdomain.grid.store import Store
-from offdomain.probes.cues import mined_cues, neutral_words
+from offdomain.probes.controls import neutral_words
+from offdomain.probes.cues import mined_cues
 
 COLUMNS = ["id", "group", "label", "logit", "text"]
 

@@ -7,20 +7,16 @@ import pandas as pd
 
 from offdomain.errors import OffdomainError
 from offdomain.probes.cases import Case, first
-from offdomain.probes.cues import control_for
+from offdomain.probes.controls import control_for
+from offdomain.probes.cues import BUILT_IN
 from offdomain.probes.intervals import Sample, columns
-from offdomain.probes.protocol import Answer, Probe, Question, Record
+from offdomain.probes.protocol import NAMES, Answer, Probe, Question, Record
 from offdomain.probes.subject import Subject
-from offdomain.spec.probes import AGENCY, DATELINE, Counterfactuals, Cue
+from offdomain.spec.probes import Counterfactuals
 
-BUILT_IN = {
-    DATELINE: Cue(text="WASHINGTON (Reuters) -", toward="negative"),
-    # A model may answer to the city alone, as a topic.
-    AGENCY: Cue(text="(Reuters) -", toward="negative"),
-}
 ESTIMATES = ("flip_rate", "control_flip_rate", "logit_shift", "control_logit_shift", "net_logit_shift")
 COLUMNS = [
-    *("source", "target", "model", "ablation", "seed", "cue", "n"),
+    *(*NAMES, "cue", "n"),
     *(name + end for name in ESTIMATES for end in ("", "_low", "_high")),
     *("beats_control", "eligible", "toward", "place", "cue_text", "control_text", "length"),
 ]
@@ -56,8 +52,8 @@ def answer(subject: Subject, rows: pd.DataFrame, options: Record) -> pd.DataFram
         # The space before a word can change how many tokens it makes.
         return subject.length(" " * at_end + words)
 
-    def logits_with(words: str) -> object:
-        return subject.logits([f"{text} {words}" if at_end else f"{words} {text}" for text in rows["text"]])
+    def texts_with(words: str) -> list[str]:
+        return [f"{text} {words}" if at_end else f"{words} {text}" for text in rows["text"]]
 
     control = control_for(cue, options["neutral"], length)
     if length(control) != length(cue):
@@ -65,7 +61,11 @@ def answer(subject: Subject, rows: pd.DataFrame, options: Record) -> pd.DataFram
             f'the words {options["neutral"]} make no control as long as the cue "{cue}". Give the cue a '
             "`control:` with some short, common words."
         )
-    found = {"cue": logits_with(cue), "control": logits_with(control)}
+    found = {
+        "cue": subject.logits(texts_with(cue)),
+        "control": subject.logits(texts_with(control)),
+        "read": [not at_end or subject.reads_to_the_end(text) for text in texts_with(cue)],
+    }
     return pd.DataFrame(found | {"control_text": control, "length": length(cue)})
 
 
@@ -77,13 +77,11 @@ def tabulate(answers: Sequence[Answer]) -> dict[str, pd.DataFrame]:
 
 
 def _where_read(one: Answer) -> Answer:
-    """Without the rows whose end lies past the model's window, where neither cue nor control moved it."""
-    if one.names["place"] != "end" or one.rows.empty:
+    """Without the rows where a cue at the end does not fit in the model's window."""
+    if one.rows.empty:
         return one
-    moved = (
-        np.abs(one.found[["cue", "control"]].to_numpy() - one.rows[["logit"]].to_numpy()).max(axis=1) > 1e-6
-    )
-    return Answer(one.names, one.rows[moved], one.found[moved])
+    read = one.found["read"].to_numpy()
+    return Answer(one.names, one.rows[read], one.found[read])
 
 
 def _effects(one: Answer) -> Record:
@@ -101,4 +99,4 @@ def _effects(one: Answer) -> Record:
     }
 
 
-PROBE = Probe(version=1, needs_encoder=False, ask=ask, answer=answer, tabulate=tabulate)
+PROBE = Probe(version=2, needs_encoder=False, ask=ask, answer=answer, tabulate=tabulate)

@@ -17,7 +17,7 @@ def columns(name: str, interval: Interval) -> dict[str, float]:
 
 
 class Sample:
-    """Rows with a label and a group. All figures on them share their bootstrap draws."""
+    """Rows with a label and a group."""
 
     def __init__(self, rows: pd.DataFrame) -> None:
         self._labels, self._units = rows["label"].to_numpy(), units_of(rows["group"])

@@ -8,8 +8,12 @@ import pandas as pd
 
 from offdomain.probes.cases import Case
 from offdomain.probes.subject import Subject
+from offdomain.results.scenarios import CELL
 
 Record = dict[str, Any]
+
+NAMES = [*CELL, "seed"]
+"""The columns that open every table."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Omission:
 @dataclass(frozen=True)
 class Answer:
     names: Record
-    """source, target, model, ablation, seed, and the question's `about`."""
+    """`NAMES`, and the question's `about`."""
     rows: pd.DataFrame
     """The question's rows, without their texts."""
     found: pd.DataFrame

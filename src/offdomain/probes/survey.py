@@ -12,8 +12,8 @@ from offdomain.grid.plan import Fit
 from offdomain.grid.store import Store
 from offdomain.models.families import ENCODER
 from offdomain.probes.cases import Case, Material
+from offdomain.probes.memory import read_stored, write_stored
 from offdomain.probes.protocol import Answer, Omission, Question, Record
-from offdomain.probes.subject import read_stored, write_stored
 from offdomain.probes.table import PROBES
 from offdomain.probes.task import ProbeTask, Step, answer_file, question_file
 from offdomain.results.scenarios import listed

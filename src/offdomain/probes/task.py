@@ -9,8 +9,9 @@ from offdomain.errors import OffdomainError
 from offdomain.grid.store import Store
 from offdomain.grid.watch import explain
 from offdomain.models.protocol import Progress, Settings
+from offdomain.probes.memory import write_stored
 from offdomain.probes.protocol import Record
-from offdomain.probes.subject import Subject, write_stored
+from offdomain.probes.subject import Subject
 from offdomain.probes.table import PROBES
 
 

@@ -9,6 +9,8 @@ from offdomain.audit.tokens import UNSPACED
 
 Span = tuple[int, int]
 
+PIECE = regex.compile(rf"(?V1){UNSPACED}\p{{M}}*|[\w--{UNSPACED}]+|\S")
+"""A word or a mark."""
 _INSIDE_WORD = regex.compile(rf"(?V1)[\w--{UNSPACED}]{{2}}|.\p{{M}}")
 
 

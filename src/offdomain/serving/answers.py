@@ -9,8 +9,8 @@ from offdomain.audit.tokens import count_words
 from offdomain.checkpoint import Checkpoint
 from offdomain.models.families import ENCODER
 from offdomain.models.tokens import encodable
+from offdomain.probes.reading import characters_read
 from offdomain.serving.occlusion import occlude
-from offdomain.serving.reading import characters_read
 from offdomain.serving.schemas import Description, Explanation, Prediction
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def predict(checkpoint: Checkpoint, texts: list[str]) -> list[Prediction]:
     labels = [label if isinstance(label, str) else None for label in found["prediction"]]
     cleaned = [encodable(checkpoint.manifest.cleaner(text)) for text in texts]
     unread = [
-        text[characters_read(_deciding_step(checkpoint, label), text) :].lstrip()
+        text[_characters_read(_deciding_step(checkpoint, label), text) :].lstrip()
         for text, label in zip(cleaned, labels, strict=True)
     ]
     parts = [*cleaned, *unread]
@@ -70,12 +70,16 @@ def explain(checkpoint: Checkpoint, text: str, before_pass: Callable[[], None]) 
             complete=True,
             converged=found.converged,
         )
-    end = characters_read(step, cleaned)
+    end = _characters_read(step, cleaned)
     words = occlude(step.classifier, cleaned[:end], before_pass)
     complete = sum(len(word.text) + word.spaced for word in words) == end
     return Explanation(
         label=label, classes=classes, method="occlusion", words=words, complete=complete, converged=True
     )
+
+
+def _characters_read(step: Checkpoint, cleaned: str) -> int:
+    return characters_read(step.manifest.family, step.classifier, cleaned)
 
 
 def _deciding_step(checkpoint: Checkpoint, label: str | None) -> Checkpoint:

@@ -6,8 +6,7 @@ from itertools import takewhile
 
 from offdomain.models.protocol import Classifier
 from offdomain.models.words import words_of
-from offdomain.probes.words import Word, by_word
-from offdomain.serving.reading import PIECE
+from offdomain.probes.words import PIECE, Word, by_word
 
 CHARACTERS_SCORED = 10_000_000
 """Each distinct word costs one scoring of the text, so of a long text only the first words are tried."""
