@@ -30,7 +30,7 @@ def check(page, text):
 
 
 def test_a_verdict_by_keyboard_on_a_phone_with_nothing_from_elsewhere(page, checkpoint):
-    requests, complaints, text = [], [], f"council hoax and hoax news {'w' * 300}"
+    requests, complaints, text = [], [], f"council hoax news {'w' * 300}"
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", complaints.append)
@@ -44,7 +44,7 @@ def test_a_verdict_by_keyboard_on_a_phone_with_nothing_from_elsewhere(page, chec
         expect(page.locator("#words")).to_have_text(text)
         (expected,) = checkpoint.predict([text]).itertuples()
         expect(page.locator("dd")).to_have_text([f"{expected.probability:.1%}", f"{expected.threshold:.1%}"])
-        expect(page.locator("#read")).to_contain_text("whole text: 6 words")
+        expect(page.locator("#read")).to_contain_text("whole text: 4 words")
         expect(page.locator("#leading-above li").first).to_contain_text("hoax")
         expect(page.get_by_text("judges style, not facts")).to_be_visible()
         assert [" ".join(row.split()) for row in page.locator("tbody tr").all_inner_texts()] == [
@@ -62,6 +62,8 @@ def test_a_verdict_by_keyboard_on_a_phone_with_nothing_from_elsewhere(page, chec
         expect(page.locator("#verdict")).to_have_text("Reads as real")
         check(page, "hoax")
         expect(page.locator("#probability")).to_have_text("> 99.9%")
+        check(page, "خبر")
+        expect(page.locator("#words-status")).to_contain_text("No word moved the score")
     assert complaints == []
     assert all(url.startswith(f"{client.url}/") for url in requests)
 
@@ -83,7 +85,7 @@ def test_markup_stays_text_in_articles_and_in_names(page, checkpoint, tmp_path):
 
 def test_the_page_says_why_it_has_no_verdict_or_no_scores(page, tmp_path, monkeypatch):
     filtered = behind_a_filter(tmp_path)
-    adaptation = Adaptation("parent", "digest", "labels", "pool.csv", 900, 50, 0.0, None, 0.2, 0.1, 0.3)
+    adaptation = Adaptation("parent", "digest", 0.0, "labels", "pool.csv", 900, labels=50)
     manifest = replace(filtered.manifest, adaptation=adaptation)
     with serving(Checkpoint.write(tmp_path / "adapted", manifest, filtered.folder)) as client:
         page.goto(client.url)

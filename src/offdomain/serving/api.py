@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
@@ -12,21 +11,19 @@ from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import offdomain
-from offdomain.checkpoint import Checkpoint
-from offdomain.serving import answers, limits
+from offdomain.serving import limits
 from offdomain.serving.lanes import Lane, Result, UnavailableError
 from offdomain.serving.schemas import (
     Description,
     Explanation,
     Health,
-    Prediction,
     Predictions,
     Refusal,
     Text,
     Texts,
 )
+from offdomain.serving.workload import Workload
 
-TEXTS_AT_ONCE = 64
 EXAMPLES = {"/predict": '{"texts": ["An article."]}', "/explain": '{"text": "An article."}'}
 REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"model": Refusal, "description": f"The body is over {limits.BODY_BYTES:,} bytes"},
@@ -35,32 +32,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class Lanes:
-    """Two threads share the weights, so that no verdict waits for an explanation."""
-
-    verdicts: Lane[Prediction]
-    explanations: Lane[Explanation]
-
-    @classmethod
-    def of(cls, checkpoint: Checkpoint) -> Self:
-        return cls(
-            Lane(
-                "verdicts",
-                lambda texts, _: answers.predict(checkpoint, texts),
-                limits.WAITING_TEXTS,
-                TEXTS_AT_ONCE,
-            ),
-            Lane(
-                "explanations",
-                lambda texts, check: [answers.explain(checkpoint, text, check) for text in texts],
-                limits.WAITING_EXPLANATIONS,
-                at_once=1,
-            ),
-        )
-
-
-def make_app(description: Description, lanes: Lanes) -> FastAPI:
+def make_app(description: Description, workload: Workload) -> FastAPI:
     app = FastAPI(
         title="offdomain",
         summary="Verdicts of one trained classifier. It judges style, not facts.",
@@ -78,12 +50,12 @@ def make_app(description: Description, lanes: Lanes) -> FastAPI:
     @app.post("/predict", responses=REFUSALS)
     async def predict(body: Texts, request: Request) -> Predictions:
         """A verdict for each text."""
-        return Predictions(predictions=await _answer(lanes.verdicts, body.texts, request))
+        return Predictions(predictions=await _answer(workload.verdicts, body.texts, request))
 
     @app.post("/explain", responses=REFUSALS)
     async def explain(body: Text, request: Request) -> Explanation:
         """The words that drove one text's verdict. With an encoder this takes seconds or minutes."""
-        return (await _answer(lanes.explanations, [body.text], request))[0]
+        return (await _answer(workload.explanations, [body.text], request))[0]
 
     @app.get("/model")
     async def model() -> Description:
@@ -93,7 +65,9 @@ def make_app(description: Description, lanes: Lanes) -> FastAPI:
     @app.get("/health")
     async def health() -> Health:
         """Answers at once, however long the queues are."""
-        return Health(waiting_texts=lanes.verdicts.waiting, waiting_explanations=lanes.explanations.waiting)
+        return Health(
+            waiting_texts=workload.verdicts.waiting, waiting_explanations=workload.explanations.waiting
+        )
 
     @app.get("/", include_in_schema=False)
     async def home() -> HTMLResponse:

@@ -1,4 +1,4 @@
-"""A bounded queue in front of one thread, which takes the texts of several requests at once."""
+"""A bounded queue in front of threads that take the texts of several requests at once."""
 
 import asyncio
 from collections import deque
@@ -21,13 +21,18 @@ class Lane(Generic[Result]):
     """No text waits for a batch to fill: a batch is what arrived while the one before was worked on."""
 
     def __init__(
-        self, name: str, work: Callable[[list[str], Check], Sequence[Result]], room: int, at_once: int
+        self,
+        name: str,
+        work: Callable[[list[str], Check], Sequence[Result]],
+        room: int,
+        at_once: int = 1,
+        threads: int = 1,
     ) -> None:
         self._name, self._work, self._room, self._at_once = name, work, room, at_once
         self._waiting: deque[tuple[str, asyncio.Future[Result]]] = deque()
         self._unanswered: set[asyncio.Future[Result]] = set()
-        self._thread = ThreadPoolExecutor(1, name)
-        self._worker: asyncio.Task[None] | None = None
+        self._pool = ThreadPoolExecutor(threads, name)
+        self._workers: list[asyncio.Task[None] | None] = [None] * threads
 
     @property
     def waiting(self) -> int:
@@ -45,8 +50,10 @@ class Lane(Generic[Result]):
         answers: list[asyncio.Future[Result]] = [asyncio.Future() for _ in texts]
         self._waiting.extend(zip(texts, answers, strict=True))
         self._unanswered.update(answers)
-        if not self._worker or self._worker.done():
-            self._worker = asyncio.create_task(self._work_off())
+        self._workers = [
+            task if task and not task.done() else asyncio.create_task(self._work_off())
+            for task in self._workers
+        ]
         try:
             return await asyncio.gather(*answers)
         finally:
@@ -70,7 +77,7 @@ class Lane(Generic[Result]):
                 raise _UnwantedError
 
         try:
-            results = await asyncio.wrap_future(self._thread.submit(self._work, list(batch.values()), check))
+            results = await asyncio.wrap_future(self._pool.submit(self._work, list(batch.values()), check))
         except Exception as error:  # It is raised in each request, and the lane goes on.
             for answer in batch:
                 if not answer.done():

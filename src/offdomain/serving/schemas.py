@@ -64,7 +64,7 @@ class Description(Body):
     opinion_filter: bool
     adaptation: Adaptation | None
     scores: list[TargetScore]
-    """Measured on test rows. Empty for an adapted model."""
+    """Measured on test rows. Empty once the threshold has been moved."""
 
 
 class Health(Body):

@@ -10,9 +10,10 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from offdomain.checkpoint import Checkpoint
 from offdomain.errors import OffdomainError
 from offdomain.serving import answers
-from offdomain.serving.api import Lanes, make_app
+from offdomain.serving.api import make_app
 from offdomain.serving.detector import Detector
 from offdomain.serving.guard import guarded
+from offdomain.serving.workload import Workload
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 GRACE_SECONDS = 10
@@ -43,10 +44,8 @@ class Service(uvicorn.Server):
         address, port = listener.getsockname()[:2]
         name = f"[{address}]" if ":" in address else address
         self.url, self._is_local = f"http://{name}:{port}", ip_address(address).is_loopback
-        # Loads the weights, so that damaged ones stop the start and the two threads never race to load them.
-        answers.predict(checkpoint, ["A first text."])
-        self._lanes = Lanes.of(checkpoint)
-        app = make_app(answers.describe(checkpoint), self._lanes)
+        self._workload = Workload(checkpoint)
+        app = make_app(answers.describe(checkpoint), self._workload)
         if self._is_local:
             # Any web page could otherwise reach the service by pointing its own name at this address.
             app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*LOOPBACK_NAMES, name, host])
@@ -67,6 +66,6 @@ class Service(uvicorn.Server):
         print(f"Serving on {self.url} until Ctrl-C.{warning}", flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._lanes.verdicts.turn_away()
-        self._lanes.explanations.turn_away()
+        self._workload.verdicts.turn_away()
+        self._workload.explanations.turn_away()
         await super().shutdown(sockets)

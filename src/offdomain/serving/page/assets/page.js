@@ -62,17 +62,20 @@ function showLeading(words, name, sign) {
 function showWords({ words, classes, complete, converged }) {
   showLeading(words, classes[0], -1);
   showLeading(words, classes[1], 1);
-  const strongest = words.reduce((most, word) => Math.max(most, Math.abs(word.attribution)), 0) || 1;
+  const strongest = words.reduce((most, word) => Math.max(most, Math.abs(word.attribution)), 0);
   const shaded = new DocumentFragment();
   for (const { text, attribution, spaced } of words) {
     const span = make("span", { textContent: text, className: side(attribution), title: attribution.toFixed(3) });
-    span.style.setProperty("--weight", Math.abs(attribution) / strongest);
+    span.style.setProperty("--weight", Math.abs(attribution) / (strongest || 1));
     shaded.append(spaced ? " " : "", span);
   }
   part("words").replaceChildren(shaded);
-  part("words-status").textContent =
-    (complete ? "" : "The text is long, so only its start is explained.") +
-    (converged ? "" : "These weights do not quite add up to the model's score. Take them as rough.");
+  const cautions = [
+    !complete && "The text is long, so only its start is explained.",
+    !converged && "These weights do not quite add up to the model's score. Take them as rough.",
+    complete && strongest < 1e-6 && "No word moved the score. The model may know none of them.",
+  ];
+  part("words-status").textContent = cautions.filter(Boolean).join(" ");
   part("explanation").hidden = false;
 }
 
