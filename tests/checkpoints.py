@@ -5,7 +5,6 @@ from pathlib import Path
 
 from model_fixtures import SETTINGS, TRAIN, examples
 
-from offdomain.analysis.platt import platt
 from offdomain.checkpoint import Checkpoint, TargetScore
 from offdomain.files import folder_digest
 from offdomain.grid.keys import used_budget
@@ -35,7 +34,7 @@ def make_checkpoint(folder, encoder=None, model="tfidf-logistic", settings=SETTI
             cleaner=Cleaner.edited((), ()),
             classes=("real", "fake"),
             threshold=0.0,
-            calibration=Calibration(*platt(trained.validation_logits, VALIDATION.labels)),
+            calibration=Calibration.fitted(trained.validation_logits, VALIDATION.labels),
             reference=Reference.of(trained.validation_logits),
             source_positive_share=float(VALIDATION.labels.mean()),
             text_columns=("text",),

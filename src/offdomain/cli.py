@@ -187,8 +187,8 @@ def adapt(
     write_sample(drawn, file)
     negative, positive = detector.checkpoint.manifest.classes
     print(
-        f"Wrote {len(drawn):,} random texts to {file}. Write {positive} or {negative} under label, then run "
-        f"offdomain adapt on the same model and pool with --labels {file}."
+        f"Wrote {len(drawn):,} random texts to {file}. Write {positive} (1) or {negative} (0) under label, "
+        f"then run offdomain adapt on the same model and pool with --labels {file}."
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from offdomain.analysis.metrics import Array
+from offdomain.analysis.platt import platt
 from offdomain.errors import OffdomainError
 from offdomain.files import digest_of, read_record
 from offdomain.text.cleaner import Cleaner
@@ -16,6 +17,7 @@ from offdomain.text.cleaner import Cleaner
 MANIFEST = "offdomain.json"
 FORMAT_VERSION = 1
 REFERENCE_POINTS = 512
+LEAST_SPREAD = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,19 @@ class Calibration:
     slope: float
     intercept: float
 
+    @classmethod
+    def fitted(cls, logits: Array, labels: Array) -> Self:
+        # Standardised, since a saturated model's logits may rank well and differ only in the second decimal.
+        centre, spread = float(logits.mean()), max(float(logits.std()), LEAST_SPREAD)
+        slope, offset = platt((logits - centre) / spread, labels)
+        return cls(slope / spread, offset - slope * centre / spread)
+
     def probability(self, logits: ArrayLike) -> Array:
         return np.asarray(expit(self.slope * np.asarray(logits) + self.intercept))
+
+    def log_loss(self, logits: Array, labels: Array) -> float:
+        """Summed over the rows."""
+        return float(np.logaddexp(0, (1 - 2 * labels) * (self.slope * logits + self.intercept)).sum())
 
 
 @dataclass(frozen=True)
@@ -52,13 +65,18 @@ class Adaptation:
     rule: str
     """`labels` or `source_prior_quantile`."""
     pool: str
+    pool_digest: str
     pool_rows: int
+    previous_positive_share: float
+    positive_share: float
+    """How much of the pool is called positive."""
     labels: int = 0
     max_false_positive_rate: float | None = None
-    auroc: float | None = None
-    """On the labelled texts. Like the gain, it is unknown without labels of both classes."""
+    recalibrated: bool = False
+    auroc: list[float] | None = None
+    """On the labelled texts, if they are of both classes: the estimate, then the ends of its 95% interval."""
     gain: list[float] | None = None
-    """In Macro-F1: the estimate, then the ends of its 95% interval."""
+    """In Macro-F1, likewise."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +94,7 @@ class Manifest:
     calibration: Calibration
     reference: Reference
     source_positive_share: float
-    """Among the source's validation rows."""
+    """Among the training rows."""
     text_columns: tuple[str, ...]
     """The columns that were joined into a training text. Empty if a pooled source's members differ."""
     origin: dict[str, Any]

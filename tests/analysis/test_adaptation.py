@@ -110,3 +110,12 @@ def test_the_worked_macro_f1_is_scikit_learns():
     assert true_macro_f1(2, 0.25, 1, 2) == pytest.approx(
         f1_score(labels, logits > 2, average="macro"), abs=0.005
     )
+
+
+@pytest.mark.parametrize("positives", [0, 1, 2, 3])
+def test_the_gain_is_unknown_with_under_three_labels_of_a_class(positives):
+    logits = np.linspace(1, 2, 50)
+    threshold, gain = adapt_threshold(
+        Pool(logits), (np.arange(50) >= 50 - positives).astype(int), logits, 0, 0.2
+    )
+    assert threshold > 1 and (gain.value > 0.3 if positives == 3 else np.isnan(gain).all())

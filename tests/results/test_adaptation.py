@@ -93,7 +93,16 @@ def test_a_file_of_predictions_gets_the_rules_that_need_no_training_prior(eviden
 
 
 def test_the_report_says_when_no_threshold_can_help(results):
-    said = {callout.subject: callout.tag for callout in verdicts(results.tables)}
+    said = {callout.subject: callout.tag for callout in verdicts(results.tables["adaptation"])}
     assert said["a → displaced"] == "a threshold helps"
     assert said["a → alike"] == said["a → unranked"] == "no threshold can help"
     assert said["a → small"] == "cannot tell"
+
+
+def test_one_models_reversed_ranking_does_not_hide_that_a_threshold_helps_another():
+    predictions = joined(cell("a", "b", "good", shift=3), cell("a", "b", "reversed", gap=-3, shift=3))
+    said = verdicts(analyse(Evidence(predictions)).tables["adaptation"])
+    assert [(one.tag, "good:" in one.text) for one in said] == [
+        ("a threshold helps", True),
+        ("no threshold can help", False),
+    ]

@@ -10,6 +10,7 @@ from model_fixtures import NEUTRAL_WORDS
 from sklearn.metrics import f1_score
 
 from offdomain import Detector, OffdomainError
+from offdomain.manifest import Calibration
 from offdomain.serving.drift import DriftWarning
 from offdomain.serving.sample import write_sample
 
@@ -80,6 +81,7 @@ def test_the_threshold_stays_without_evidence(detector, tmp_path):
     sample["label"] = sample["text"].str.startswith("hoax").astype(int)
     same = detector.adapt(VALIDATION.texts, sample, out=tmp_path / "same")
     assert same.checkpoint.manifest.threshold == 0 and "stays" in same.adaptation
+    assert same.checkpoint.manifest.calibration == detector.checkpoint.manifest.calibration
     assert same.checkpoint.scores == detector.checkpoint.scores
 
 
@@ -102,6 +104,10 @@ def test_a_ceiling_holds_on_later_texts_and_needs_only_real_labels(detector, tmp
     later = strict.checkpoint.predict(LATER["text"])["prediction"]
     assert (later[LATER["truth"] == "real"] == "fake").mean() <= 0.05
     assert (later[LATER["truth"] == "fake"] == "fake").mean() > 0.8
+    with pytest.raises(OffdomainError, match="Adapt its parent"):
+        strict.adapt(real, sample, out=tmp_path.with_name("twice"))
+    with pytest.raises(OffdomainError, match=r"ceiling of 0\.05"):
+        strict.adapt(LATER["text"], without_labels=True, out=tmp_path.with_name("twice"))
 
 
 def test_labels_as_a_spreadsheet_saves_them_give_the_same_model(detector, tmp_path):
@@ -111,6 +117,8 @@ def test_labels_as_a_spreadsheet_saves_them_give_the_same_model(detector, tmp_pa
     sample["label"] = [*sample["label"][:50].map({"fake": " FAKE", "real": "0.0"}), *[""] * 30]
     saved = sample.sort_values("text").assign(text="caf\xe9").rename(columns=str.upper)
     saved.to_csv(tmp_path / "labels.csv", sep=";", index=False, encoding="cp1252")
+    with pytest.raises(OffdomainError, match="--labels-encoding"):
+        detector.adapt(POOL["text"], tmp_path / "labels.csv", out=tmp_path / "saved")
     again = detector.adapt(
         POOL["text"], tmp_path / "labels.csv", out=tmp_path / "saved", labels_encoding="cp1252"
     )
@@ -123,6 +131,7 @@ def test_labels_as_a_spreadsheet_saves_them_give_the_same_model(detector, tmp_pa
         (lambda s: s.assign(label="true"), 'row 0: the label is "true"'),
         (lambda s: s.assign(label=""), "no labels yet"),
         (lambda s: s.assign(label="real"), "All 50 labelled texts are real"),
+        (lambda s: s.assign(label=(s["label"] == "real").astype(int)), "backwards.*1 is fake"),
         (lambda s: s[:10], "10 labelled texts are too few"),
         (lambda s: s[::2], "no longer random"),
         (lambda s: s.assign(id=s["id"] + "0"), "no text in this pool"),
@@ -143,6 +152,17 @@ def test_nothing_of_the_users_is_overwritten(detector, tmp_path):
     for out in (tmp_path, tmp_path / "mine.csv", detector.address):
         with pytest.raises(OffdomainError, match="not an empty folder"):
             detector.adapt(POOL["text"], labelled(detector), out=out)
+    with pytest.raises(OffdomainError, match="outside the model's own"):
+        detector.adapt(POOL["text"], labelled(detector), out=detector.checkpoint.folder / "adapted" / "v1")
     with pytest.raises(OffdomainError, match="--out FOLDER"):
         detector.adapt(POOL["text"], labelled(detector))
     assert (tmp_path / "mine.csv").read_text() == "an hour's work"
+
+
+@pytest.mark.parametrize("spread", [0.01, 1, 10])
+def test_calibration_finds_the_true_probabilities_at_any_scale_of_the_logits(spread):
+    random = np.random.default_rng(0)
+    scores = random.normal(size=3000)
+    truth = 1 / (1 + np.exp(1 - 2 * scores))
+    line = Calibration.fitted(5 + spread * scores, (random.random(3000) < truth).astype(np.int8))
+    assert np.abs(line.probability(5 + spread * scores) - truth).max() < 0.04

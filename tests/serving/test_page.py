@@ -85,7 +85,7 @@ def test_markup_stays_text_in_articles_and_in_names(page, checkpoint, tmp_path):
 
 def test_the_page_says_why_it_has_no_verdict_or_no_scores(page, tmp_path, monkeypatch):
     filtered = behind_a_filter(tmp_path)
-    adaptation = Adaptation("parent", "digest", 0.0, "labels", "pool.csv", 900, labels=50)
+    adaptation = Adaptation("parent", "digest", 0.0, "labels", "pool.csv", "digest", 900, 0.9, 0.2, labels=50)
     manifest = replace(filtered.manifest, adaptation=adaptation)
     with serving(Checkpoint.write(tmp_path / "adapted", manifest, filtered.folder)) as client:
         page.goto(client.url)

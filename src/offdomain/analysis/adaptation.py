@@ -13,6 +13,8 @@ from offdomain.analysis.resampling import DRAWS, generator
 
 EVIDENCE = 0.1
 """The two-sided p-value at which the labels may move a threshold."""
+FEWEST_OF_A_CLASS = 3
+"""With fewer, a class is seldom both in a bag and out of it, and the estimate of the gain is biased."""
 ROUNDING = 1e-4
 """How far a logit may move when a text is scored in another batch."""
 
@@ -57,9 +59,12 @@ def misplaced(labels: Array, logits: Array, threshold: float) -> Array:
 
 def labelled_threshold(pool: Pool, labels: Array, logits: Array, threshold: float = 0.0) -> Array:
     """The cut at the estimated prevalence, if labels of both classes show `threshold` to be misplaced."""
-    both_classes = labels.any(axis=-1) & ~labels.all(axis=-1)
-    moves = both_classes & misplaced(labels, logits, threshold)
+    moves = _both_classes(labels) & misplaced(labels, logits, threshold)
     return np.where(moves, pool.cut(pool.prevalence(labels, logits)), threshold)
+
+
+def _both_classes(labels: Array) -> Array:
+    return np.asarray(labels.any(axis=-1) & ~labels.all(axis=-1))
 
 
 def negatives_needed(false_positive_rate: float) -> int:
@@ -106,11 +111,13 @@ def adapt_threshold(
     chosen = float(rule(np.arange(size)))
     if chosen == threshold:
         return chosen, Interval(0.0, 0.0, 0.0)
+    if np.bincount(labels, minlength=2).min() < FEWEST_OF_A_CLASS:
+        return chosen, UNKNOWN
     bags = generator("bags").integers(size, size=(DRAWS, size))
     missed = np.ones(bags.shape, dtype=bool)
     np.put_along_axis(missed, bags, False, axis=1)
     positive, negative, fitted = missed & (labels == 1), missed & (labels == 0), rule(bags)
-    usable = positive.any(axis=1) & negative.any(axis=1) & ~np.isnan(fitted)
+    usable = _both_classes(labels[bags]) & positive.any(axis=1) & negative.any(axis=1) & ~np.isnan(fitted)
     if not usable.any():
         return chosen, UNKNOWN
 

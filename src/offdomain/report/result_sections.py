@@ -124,7 +124,7 @@ def sections_of(
         "Class weights": have("compensation", "figure_compensation", "compensation_strata"),
         "Thresholds": [*have("thresholds", "decomposition"), *folded("Exploratory tests", "threshold_tests")],
         "Repair": [
-            *verdicts(results.tables),
+            *verdicts(results.tables["adaptation"]),
             *have("figure_adaptation"),
             *folded("Every decision rule", "adaptation"),
         ],

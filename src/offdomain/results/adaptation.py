@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from offdomain.analysis.adaptation import Pool, labelled_threshold, prior_threshold
+from offdomain.analysis.diagnosis import LEAST_UNITS
 from offdomain.analysis.estimate import Estimate
 from offdomain.analysis.metrics import Array, Confusion
 from offdomain.analysis.resampling import DRAWS, Resamples, can_resample, generator, halves
@@ -21,9 +22,13 @@ from offdomain.results.transfer import bounds
 
 UNTOUCHED, LABELLED = "untouched", "labels"
 LABEL_COUNTS = (20, 50, 100, 200)
+HELPS, NO_RANKING, WELL_PLACED, UNCLEAR = "helps", "no ranking", "well placed", "cannot tell"
+CHANCE = 0.5
+WORTHWHILE_GAIN = 0.02
+MARGIN = 0.05
 COLUMNS = [
     *("source", "target", "model", "rule", "labels", "macro_f1", "kind", "gain", "gain_low", "gain_high"),
-    *("moved", "crossfit_gain", "oracle_macro_f1", "n", "seeds", "resampled"),
+    *("moved", "outlook", "crossfit_gain", "oracle_macro_f1", "n", "seeds", "resampled"),
 ]
 Rule = tuple[str, int]
 """A name, and how many target labels it uses."""
@@ -117,6 +122,7 @@ def _records(measured: Measured, known: Callable[[str, str, int], _Known]) -> It
             "crossfit_gain": measured.estimate(model, "gain").value
             if measured.has(model, "gain")
             else np.nan,
+            "outlook": _outlook(measured, model),
             "oracle_macro_f1": measured.estimate(model, "oracle_macro_f1").value,
             "n": len(scenario.labels),
             "seeds": len(fits.replicates),
@@ -138,6 +144,23 @@ def _records(measured: Measured, known: Callable[[str, str, int], _Known]) -> It
                 **bounds("gain", estimate.interval().within(-1, 1)),
                 **shared,
             )
+
+
+def _outlook(measured: Measured, model: str) -> str:
+    """Whether any threshold would serve this model better."""
+    if not measured.has(model, "gain"):
+        return UNCLEAR
+    auroc, gain, oracle = (
+        measured.estimate(model, name).interval() for name in ("auroc", "gain", "oracle_gain")
+    )
+    if measured.units < LEAST_UNITS:
+        return UNCLEAR
+    if auroc.high < CHANCE + MARGIN:
+        return NO_RANKING
+    # On few rows, cross-fitting finds nothing even where there is something. The oracle would.
+    if gain.high < WORTHWHILE_GAIN and oracle.high < MARGIN:
+        return WELL_PLACED
+    return HELPS if auroc.low > CHANCE and gain.low > 0 else UNCLEAR
 
 
 def _thresholds(folds: _Folds, logits: Array, source: _Known) -> Iterator[tuple[Rule, Array]]:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from offdomain.checkpoint import Checkpoint, as_texts
 from offdomain.errors import OffdomainError
+from offdomain.files import digest_of
 from offdomain.manifest import Manifest
 from offdomain.serving import adapt, batch, sample
 from offdomain.serving.batch_input import CHUNK_ROWS
@@ -94,10 +95,19 @@ class Detector:
 
         It is saved in the folder `out` or, without one, registered as a new version of this model.
         """
+        parent = self.checkpoint.manifest
+        earlier = parent.adaptation
+        if earlier and max_false_positive_rate is None:
+            max_false_positive_rate = earlier.max_false_positive_rate
         _check_rule(labels is not None, without_labels, max_false_positive_rate)
         folder = self._destination(out)
-        parent = self.checkpoint.manifest
         drawn = sample.draw(self._texts(pool, text, encoding), sample.POOL_ROWS)
+        pool_digest = digest_of(drawn.index.tolist())
+        if earlier and earlier.labels and earlier.pool_digest == pool_digest:
+            raise OffdomainError(
+                f"{self.address} was adapted on labels of this very pool, which cannot judge it fairly. "
+                f"Adapt its parent, {earlier.parent}, with all the labels that you have."
+            )
         # Read first, so that a slip in the labels costs no scoring.
         given = Path(labels).expanduser() if isinstance(labels, str | os.PathLike) else labels
         known = (
@@ -109,7 +119,9 @@ class Detector:
         scored = adapt.Scored(
             model=self.address if self._version else self.checkpoint.folder.resolve().name,
             pool=Path(pool).name if isinstance(pool, str | os.PathLike) else "texts from Python",
-            logits=answer["logit"].where(answer["prediction"].isin(parent.classes)).to_numpy(),
+            pool_digest=pool_digest,
+            logits=answer["logit"].to_numpy(),
+            judged=answer["prediction"].isin(parent.classes).to_numpy(),
         )
         if known is None:
             return self._saved(adapt.without_labels(parent, scored), folder, drawn)
@@ -129,7 +141,9 @@ class Detector:
                     "with --out FOLDER."
                 )
             return None
-        folder = Path(out).expanduser()
+        folder = Path(out).expanduser().resolve()
+        if folder == Path.cwd() or self.checkpoint.folder.resolve() in folder.parents:
+            raise OffdomainError(f"Give --out a new folder that is outside the model's own, not {out}.")
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise OffdomainError(f"{folder} exists and is not an empty folder. Give --out another name.")
         return folder
@@ -155,6 +169,8 @@ def _check_rule(labelled: bool, without_labels: bool, ceiling: float | None) -> 
     if labelled == without_labels:
         raise OffdomainError("Give either --labels or --without-labels.")
     if ceiling is not None and not labelled:
-        raise OffdomainError("--max-false-positive-rate needs --labels.")
+        raise OffdomainError(
+            f"A ceiling of {ceiling:g} on the false-positive rate can only be kept with --labels."
+        )
     if ceiling is not None and not 0 < ceiling < 1:
         raise OffdomainError(f"--max-false-positive-rate is {ceiling:g}. Give a share, such as 0.05 for 5%.")

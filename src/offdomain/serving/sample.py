@@ -60,9 +60,7 @@ def read_labels(
 ) -> tuple[Array, Array]:
     """The places among `ids` of the labelled texts, ascending, and their labels."""
     where = str(given) if isinstance(given, Path) else "labels"
-    table = (
-        read_table(given, columns=("id", "label"), encoding=encoding) if isinstance(given, Path) else given
-    )
+    table = _read(given, encoding) if isinstance(given, Path) else given
     if not {"id", "label"} <= set(table):
         raise OffdomainError(f"{where} needs the columns id and label of the sample.")
     # A class may itself be named 0 or 1.
@@ -86,9 +84,16 @@ def read_labels(
         raise OffdomainError(f"{where} has no labels yet. Write {classes[1]} or {classes[0]} under label.")
     if len(labels) < LEAST_LABELLED_SHARE * (reach := max(labels) + 1):
         raise OffdomainError(
-            f"{where} labels {len(labels):,} of the sample's first {reach:,} texts. With so many skipped "
-            "it is no longer random, and would misjudge the share of each class. Label the rest; you may "
-            "stop at any row of the original order."
+            f"{where} labels {len(labels):,} of the first {reach:,} texts in this pool's random order. With "
+            "so many skipped it is no longer random, and would misjudge the share of each class. Label the "
+            "texts that were skipped or, if rows were added to the pool since, give the pool as it was."
         )
     places = sorted(labels)
     return np.array(places), np.array([labels[place] for place in places], dtype=np.int8)
+
+
+def _read(file: Path, encoding: str) -> pd.DataFrame:
+    try:
+        return read_table(file, columns=("id", "label"), encoding=encoding)
+    except OffdomainError as error:
+        raise OffdomainError(str(error).replace("--encoding", "--labels-encoding")) from error

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from offdomain.analysis.platt import platt
 from offdomain.analysis.scores import score
 from offdomain.checkpoint import Checkpoint, TargetScore
 from offdomain.grid.collect import target_logits
@@ -77,9 +76,9 @@ def _manifest(project: Project, grid: Grid, fit: Fit, classes: tuple[str, str]) 
         cleaner=project.cleaner,
         classes=classes,
         threshold=0.0,
-        calibration=Calibration(*platt(logits, fit.validation.rows["label"].to_numpy())),
+        calibration=Calibration.fitted(logits, fit.validation.rows["label"].to_numpy()),
         reference=Reference.of(logits),
-        source_positive_share=fit.validation.positive_share,
+        source_positive_share=fit.training.positive_share,
         text_columns=columns.pop() if len(columns) == 1 else (),
         origin=origin | {"outcome": record.outcome, "validation_macro_f1": record.validation_macro_f1},
         opinion_filter=_manifest(project, grid, first_step, FILTER_CLASSES) if first_step else None,

@@ -72,11 +72,15 @@ def register_adapted(parent: Version, checkpoint: Checkpoint, texts: list[str]) 
     manifest, tried = checkpoint.manifest, texts[:TRIAL_ROWS]
     assert manifest.adaptation
     lineage = {name: value for name, value in asdict(manifest.adaptation).items() if value is not None}
-    gain = dict(zip(("gain", "gain_low", "gain_high"), lineage.pop("gain", ()), strict=False))
+    estimates = {
+        name + end: value
+        for name in ("gain", "auroc")
+        for end, value in zip(("", "_low", "_high"), lineage.pop(name, ()), strict=False)
+    }
     content = RunContent(
         name=f"{manifest.origin['source']} / adapted to {lineage['pool']}",
         params=lineage,
-        metrics={"threshold": manifest.threshold, **gain},
+        metrics={"threshold": manifest.threshold, **estimates},
     )
     experiment = Experiment(manifest.origin["study"])
     experiment.write("adaptation", manifest.digest, manifest.digest, content)
