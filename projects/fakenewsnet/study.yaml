@@ -7,11 +7,6 @@ train:
   gossipcop: [politifact, isot]
 models: [tfidf-logistic, sentence-transformers/all-MiniLM-L6-v2, distilbert/distilroberta-base]
 seeds: [42, 52, 62]
-sample: 1500
+sample: 1000
 whole_targets: false
 budget: {max_tokens: 64}
-ablations:
-  paper_window:
-    sources: [politifact]
-    models: [sentence-transformers/all-MiniLM-L6-v2]
-    budget: {max_tokens: 128}
