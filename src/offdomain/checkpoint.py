@@ -80,7 +80,7 @@ class Checkpoint:
         return FAMILIES[self.manifest.family].load(self.folder, Settings(**unused | self.manifest.settings))
 
     @cached_property
-    def _first_step(self) -> "Checkpoint | None":
+    def first_step(self) -> "Checkpoint | None":
         first = self.manifest.opinion_filter
         return Checkpoint(self.folder / FILTER_FOLDER, first) if first else None
 
@@ -95,7 +95,7 @@ class Checkpoint:
         verdicts[logits <= self.manifest.threshold], verdicts[logits > self.manifest.threshold] = (
             self.manifest.classes
         )
-        if first := self._first_step:
+        if first := self.first_step:
             verdicts[first._logits(cleaned) > first.manifest.threshold] = first.manifest.classes[1]
         probability = self.manifest.calibration.probability
         answer = pd.DataFrame(

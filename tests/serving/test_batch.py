@@ -12,12 +12,13 @@ import pyarrow.parquet as pq
 import pytest
 from checkpoints import VALIDATION, make_checkpoint
 
+from offdomain import Detector
 from offdomain.checkpoint import Checkpoint
 from offdomain.corpora import cells, content
 from offdomain.corpora.read import read_corpus
 from offdomain.errors import OffdomainError
 from offdomain.serving import batch_input
-from offdomain.serving.batch import predict_file, read_texts, score_file
+from offdomain.serving.batch import predict_file, read_texts
 from offdomain.spec.corpus import CorpusSpec
 
 FAKE, REAL = (VALIDATION.texts[list(VALIDATION.labels).index(label)] for label in (1, 0))
@@ -188,11 +189,16 @@ def test_an_unfit_target_is_refused_and_nothing_changes(checkpoint, saved, tmp_p
     assert (sorted(tmp_path.iterdir()), file.read_text()) == (before, "text\na b\n")
 
 
+def test_a_registered_model_without_an_alias_or_a_number_is_refused():
+    with pytest.raises(OffdomainError, match="names no version"):
+        Detector.load("models:/demo-politics")
+
+
 def test_a_fault_in_the_last_row_is_told_before_any_scoring(checkpoint, saved, tmp_path, monkeypatch):
     monkeypatch.setattr(cells, "BATCH_ROWS", 2)
     without_weights = Checkpoint(tmp_path / "nowhere", checkpoint.manifest)
     with pytest.raises(OffdomainError, match="line 11: 3 fields"):
-        next(score_file(without_weights, saved("id,text\n" + "1,a\n" * 9 + "2,b,c\n")))
+        predict_file(without_weights, saved("id,text\n" + "1,a\n" * 9 + "2,b,c\n"), tmp_path / "out.csv")
 
 
 def test_an_interruption_leaves_the_earlier_output(checkpoint, saved, tmp_path, monkeypatch):
@@ -219,7 +225,8 @@ def test_only_scores_unlike_the_sources_get_a_warning(checkpoint, saved, tmp_pat
 def test_progress_is_shown_on_a_terminal_only(checkpoint, saved, monkeypatch, capsys, terminal):
     monkeypatch.setenv("TTY_COMPATIBLE", terminal)
     monkeypatch.setenv("TERM", "xterm")
-    list(score_file(checkpoint, saved("text\na\nb\n")))
+    file = saved("text\na\nb\n")
+    predict_file(checkpoint, file, file.with_name("out.csv"))
     printed = capsys.readouterr()
     assert (printed.out, "2/2" in printed.err, bool(printed.err)) == ("", terminal == "1", terminal == "1")
 

@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 from checkpoints import SCORES, make_checkpoint
 from playwright.sync_api import expect
-from report.conftest import browser  # noqa: F401
 from services import behind_a_filter, serving
 
 from offdomain.checkpoint import Checkpoint
@@ -15,7 +14,7 @@ PHONE = {"width": 320, "height": 640}
 
 
 @pytest.fixture
-def page(browser):  # noqa: F811
+def page(browser):
     return browser.new_page(viewport=PHONE)
 
 

@@ -83,5 +83,5 @@ def _characters_read(step: Checkpoint, cleaned: str) -> int:
 
 
 def _deciding_step(checkpoint: Checkpoint, label: str | None) -> Checkpoint:
-    first = checkpoint._first_step
+    first = checkpoint.first_step
     return first if first and label == first.manifest.classes[1] else checkpoint

@@ -19,7 +19,7 @@ from offdomain.serving.batch_input import Chunk, TextFile, open_texts
 from offdomain.serving.drift import ScoreWatch
 from offdomain.spreadsheet import writing_csv
 
-__all__ = ["Chunk", "Summary", "predict_file", "read_texts", "score_file", "scored_chunks"]
+__all__ = ["Chunk", "Summary", "predict_file", "read_texts", "scored_chunks"]
 
 ADDED_COLUMNS = ["prediction", "probability", "threshold"]
 
@@ -60,14 +60,6 @@ def read_texts(
 ) -> Iterator[Chunk]:
     """The rows of a file with their raw texts, joined from the `text` columns as the audit joins them."""
     return _opened(file, manifest, text, encoding).chunks()
-
-
-def score_file(
-    checkpoint: Checkpoint, file: File, text: Sequence[str] = (), encoding: str = "utf-8"
-) -> Iterator[tuple[Chunk, pd.DataFrame]]:
-    """Each chunk with what `Checkpoint.predict` says of it, under the index of the chunk's table."""
-    texts = _opened(file, checkpoint.manifest, text, encoding)
-    return scored_chunks(checkpoint, texts.chunks(), texts.rows)
 
 
 def predict_file(

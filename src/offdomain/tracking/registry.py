@@ -1,5 +1,6 @@
 """Champions into the MLflow registry, and checkpoints out of it."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -92,9 +93,14 @@ def register_adapted(parent: Version, checkpoint: Checkpoint, texts: list[str]) 
 
 
 def download_checkpoint(model_uri: str, folder: Path) -> tuple[Checkpoint, Version]:
+    if not re.fullmatch(r"models:/[^/@]+[@/][^/]+/?", model_uri):
+        raise OffdomainError(
+            f"{model_uri} names no version. Write models:/<study>-<source>@{ALIAS} or models:/<name>/<number>."
+        )
     uri = tracking_uri()
     try:
-        version = Version(*get_model_name_and_version(connect(uri), model_uri))
+        name, number = get_model_name_and_version(connect(uri), model_uri)  # type: ignore[no-untyped-call]
+        version = Version(name, str(number))
         stored = _download(version.uri, uri, folder)
     except FAILURES as error:
         raise OffdomainError(
