@@ -1,5 +1,6 @@
 """Ray: start or join it, and run a fixed list of tasks on Tune. No searcher, no early stopping, no retry."""
 
+import gc
 import logging
 import os
 import socket
@@ -55,6 +56,9 @@ def running_ray(address: str | None, gpus: int) -> Iterator[None]:
             )
         options = _cluster_options(address) if address else _embedded_options(stack, gpus)
         stack.callback(ray.shutdown, wait_for_processes=True)
+        # Tune's garbage refers to Ray's objects. If another thread collects it while Ray is shutting down,
+        # Ray ends this whole process.
+        stack.callback(gc.collect)
         try:
             # Ray puts the current folder first on the workers' import path, where a user's datasets.py or
             # tokenizers.py would be run in place of the library.
