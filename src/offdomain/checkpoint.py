@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from offdomain.corpora.text_choice import texts_of_table
 from offdomain.errors import OffdomainError
 from offdomain.files import read_record, replacing, write_record
 from offdomain.manifest import FORMAT_VERSION, MANIFEST, Manifest
@@ -38,6 +39,8 @@ class TargetScore:
 class Checkpoint:
     folder: Path
     manifest: Manifest
+    within: "Checkpoint | None" = None
+    """For an opinion filter, the checkpoint whose folder holds it."""
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -58,10 +61,12 @@ class Checkpoint:
 
     def copy(self, folder: Path, manifest: Manifest) -> Self:
         """The same weights under another manifest. Measured scores hold only for the same threshold."""
-        copied = self.write(folder, manifest, self.folder)
-        if manifest.threshold == self.manifest.threshold:
-            copied.write_scores(self.scores)
-        return copied
+        with replacing(folder) as partial:
+            copied = self.write(partial, manifest, self.folder)
+            if manifest.threshold == self.manifest.threshold:
+                copied.write_scores(self.scores)
+            self._refuse_if_replaced()
+        return type(self)(folder, manifest)
 
     @property
     def scores(self) -> list[TargetScore]:
@@ -77,19 +82,28 @@ class Checkpoint:
     def classifier(self) -> Classifier:
         # A setting that the family does not use may be anything.
         unused: dict[str, Any] = {field.name: None for field in fields(Settings)}
-        return FAMILIES[self.manifest.family].load(self.folder, Settings(**unused | self.manifest.settings))
+        settings = Settings(**unused | self.manifest.settings)
+        try:
+            return FAMILIES[self.manifest.family].load(self.folder, settings)
+        finally:
+            (self.within or self)._refuse_if_replaced()
+
+    def _refuse_if_replaced(self) -> None:
+        """Weights are read on first use, and training may have put another model's there by then."""
+        if not _holds(self.folder, self.manifest):
+            raise OffdomainError(f"{self.folder} has changed since it was opened. Load the model again.")
 
     @cached_property
     def first_step(self) -> "Checkpoint | None":
         first = self.manifest.opinion_filter
-        return Checkpoint(self.folder / FILTER_FOLDER, first) if first else None
+        return Checkpoint(self.folder / FILTER_FOLDER, first, self) if first else None
 
     def predict(self, texts: object) -> pd.DataFrame:
         """A row per raw text: `prediction`, calibrated `probability`, `threshold` on that scale, and `logit`.
 
         An empty text gets no verdict.
         """
-        cleaned = [self.manifest.cleaner(text) for text in as_texts(texts)]
+        cleaned = [self.manifest.cleaner(text) for text in self.raw_texts(texts)]
         logits = self._logits(cleaned)
         verdicts = pd.Series(None, index=range(len(cleaned)), dtype="str")
         verdicts[logits <= self.manifest.threshold], verdicts[logits > self.manifest.threshold] = (
@@ -109,6 +123,24 @@ class Checkpoint:
         # pandas assigns by index, so under another the verdicts would land on the wrong rows.
         return answer.set_axis(texts.index) if isinstance(texts, pd.DataFrame | pd.Series) else answer
 
+    def raw_texts(self, given: object, columns: Sequence[str] = ()) -> list[str]:
+        """A text, a collection of texts or a table of them, as a list. A missing value is an empty text."""
+        if isinstance(given, Mapping):
+            cells = {name: np.atleast_1d(np.asarray(values, dtype=object)) for name, values in given.items()}
+            if len({values.shape for values in cells.values()}) > 1:
+                raise OffdomainError(f"The columns {list(cells)} differ in length. Pass just the texts.")
+            given = pd.DataFrame(cells)
+        if isinstance(given, pd.DataFrame):
+            # Of a plain list, pandas and MLflow make a table whose one column is 0.
+            if list(given) != [0]:
+                return texts_of_table(given, self.manifest.trained_on, columns)
+            given = given[0]
+        texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        for position, text in enumerate(texts):
+            if not isinstance(text, str) and pd.isna(text) is not True:
+                raise OffdomainError(f"Text {position + 1} is a {type(text).__name__}, not a string.")
+        return [text if isinstance(text, str) else "" for text in texts]
+
     def _logits(self, cleaned: Sequence[str]) -> NDArray[np.float64]:
         """NaN where cleaning left nothing."""
         logits = np.full(len(cleaned), np.nan)
@@ -122,18 +154,3 @@ def _holds(folder: Path, manifest: Manifest) -> bool:
         return Manifest.read(folder).digest == manifest.digest
     except OffdomainError:
         return False
-
-
-def as_texts(given: object) -> list[str]:
-    """A text, a collection of texts or a table of them, as a list. A missing value is an empty text."""
-    if isinstance(given, pd.DataFrame):
-        if given.shape[1] != 1 and "text" not in given:
-            raise OffdomainError(f'Of the columns {list(given)}, none is named "text". Pass just the texts.')
-        given = given.iloc[:, 0] if given.shape[1] == 1 else given["text"]
-    if isinstance(given, Mapping):
-        given = given.get("text", [given])
-    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    for position, text in enumerate(texts):
-        if not isinstance(text, str) and pd.isna(text) is not True:
-            raise OffdomainError(f"Text {position + 1} is a {type(text).__name__}, not a string.")
-    return [text if isinstance(text, str) else "" for text in texts]

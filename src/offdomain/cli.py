@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from offdomain.study import Study
 
 EXIT_UNFINISHED, EXIT_MISTAKE, EXIT_INTERRUPTED = 1, 2, 130
+RESUMING_COMMANDS = {"audit", "train", "evaluate", "run"}
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -232,5 +233,6 @@ def main() -> None:
         sys.exit(EXIT_UNFINISHED if unfinished else EXIT_MISTAKE)
     except SystemExit as stop:
         if stop.code == EXIT_INTERRUPTED:
-            print("Interrupted. What was finished is kept; the same command does the rest.", file=sys.stderr)
+            kept = " What was finished is kept; the same command does the rest."
+            print(f"Interrupted.{kept if RESUMING_COMMANDS & set(sys.argv[1:2]) else ''}", file=sys.stderr)
         raise

@@ -96,12 +96,18 @@ class Manifest:
     source_positive_share: float
     """Among the training rows."""
     text_columns: tuple[str, ...]
-    """The columns that were joined into a training text. Empty if a pooled source's members differ."""
+    """The columns that were joined into a training text: the first member's, if the source is pooled."""
     origin: dict[str, Any]
     """Which study, source, model and seed it came from."""
     adaptation: Adaptation | None = None
     opinion_filter: "Manifest | None" = None
     """A first step, whose weights are in a subfolder. What it calls positive gets that answer."""
+    other_text_columns: tuple[tuple[str, ...], ...] = ()
+    """Those of a pooled source's other members, where they differ."""
+
+    @property
+    def trained_on(self) -> tuple[tuple[str, ...], ...]:
+        return (self.text_columns, *self.other_text_columns)
 
     @property
     def families(self) -> set[str]:
@@ -136,6 +142,7 @@ class Manifest:
             "calibration": Calibration(**record["calibration"]),
             "reference": Reference(**record["reference"]),
             "text_columns": tuple(record["text_columns"]),
+            "other_text_columns": tuple(map(tuple, record.get("other_text_columns", ()))),
             "adaptation": record["adaptation"] and Adaptation(**record["adaptation"]),
             "opinion_filter": record["opinion_filter"] and cls._from_record(record["opinion_filter"]),
         }

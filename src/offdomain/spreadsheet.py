@@ -39,13 +39,17 @@ def writing_csv(path: Path, encoding: str = "utf-8") -> Iterator[Callable[[pd.Da
 
 
 def _inert(cell: object) -> object:
+    if isinstance(cell, bytes):
+        cell = _plain(cell)
     if isinstance(cell, str):
         return f"'{cell}" if FORMULA_START.match(cell) and not SIGNED_NUMBER.fullmatch(cell) else cell
-    if isinstance(cell, np.ndarray | dict):
+    if isinstance(cell, np.ndarray | list | dict):
         # Parquet's lists come as arrays, which print with all but their ends left out.
         return json.dumps(cell, ensure_ascii=False, default=_plain)
     return cell
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return value.tolist() if isinstance(value, np.ndarray | np.number | np.bool_) else str(value)

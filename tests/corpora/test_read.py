@@ -177,6 +177,13 @@ def test_a_named_text_file_is_lines_and_a_found_one_is_an_article(write, read):
     assert shown(corpus, "label") == [("a, b", 1), ("c", 1), ("d\ne", 0)]
 
 
+def test_a_table_saved_as_txt_is_not_read_as_lines(write, read):
+    write({"fake.txt": 'id\tbody\n1\t"a\nb\nc"\n'})
+    with pytest.raises(OffdomainError, match='no column "text"'):
+        read(path={"positive": "fake.txt"})
+    assert shown(read(path={"positive": "fake.txt"}, text="body"), "label") == [("a\nb\nc", 1)]
+
+
 def test_an_articles_folder_is_its_label(write, read):
     write({"n/fake/1.txt": "a", "n/real/2019/1.txt": "b"})
     assert shown(read(path="n", positive="fake"), "label") == [("a", 1), ("b", 0)]

@@ -136,6 +136,23 @@ def test_what_a_csv_writer_wrote_is_read_back(tmp_path_factory, texts, separator
     assert read_table(path, columns=COLUMNS).to_numpy().tolist() == rows
 
 
+@given(
+    texts=st.lists(
+        st.lists(st.sampled_from(["Text", "a", *",;\t|\n"]), min_size=1, max_size=9).map("".join),
+        min_size=1,
+        max_size=6,
+    ),
+    separator=st.sampled_from(",;\t"),
+)
+def test_no_part_of_a_text_passes_for_the_header(tmp_path_factory, texts, separator):
+    path = tmp_path_factory.mktemp("written") / "a.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows([["id", "body"], *enumerate(texts)])
+    assert read_table(path, columns=["body"])["body"].tolist() == texts
+    with pytest.raises(OffdomainError, match='no column "text"'):
+        read_table(path, columns=["text"])
+
+
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(content_module, "BLOCK_CHARACTERS", 40)
@@ -175,9 +192,21 @@ def test_json_keys_that_come_late_or_look_alike_keep_their_values(read, small_bl
     assert set(map(str, table.dtypes)) == {"str"}
 
 
-def test_a_value_that_spells_the_wanted_column_is_not_taken_for_the_header(read):
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "id,tweet,type\n1,Rain,text\n2,Sun,photo\n"),
+        ("a.csv", 'id,body\n1,"Share\nText\nRain"\n'),
+        ("a.csv", 'id;body\n1;"Share\ntext,label\na,1\nb,0\nc,1"\n'),
+        ("a.csv", "id,headline\n1,Rain\n2,Sun | Text | Video\n3,Snow | Sport | BBC\n"),
+        ("a.csv", "message\nRain\nText\nSun\nSnow\n"),
+        ("a.xlsx", workbook(one=[["message"], ["Rain"], ["Text"], ["Sun"]])),
+    ],
+    ids=range(6),
+)
+def test_a_value_that_spells_the_wanted_column_is_not_taken_for_the_header(read, name, content):
     with pytest.raises(OffdomainError, match='no column "text"'):
-        read("id,tweet,type\n1,Rain,text\n2,Sun,photo\n", columns=["text"])
+        read(content, name, columns=["text"])
 
 
 def test_parquet_keeps_its_types_and_long_ids(tmp_path):
@@ -214,6 +243,7 @@ def test_another_encoding_is_read_only_when_named(read, encoding):
         ("a.csv", 'text,label\nso, he, said\n""no""\n",1\n"b",0\n', "middle of a quoted text.* lines 2 to 4"),
         ("a.csv", "text,label\na,1\nlabel,text\n0,b\n", "line 3: .* another order"),
         ("a.csv", "a,1\ntext,label\nb,1\n", "line 1: .* header comes later"),
+        ("a.csv", "a,1\nb,2\ntext,label\nc,3\n", "line 1: .* header comes later"),
         ("a.csv", "text,label,text\na,1,b\n", 'columns 1 and 3 are each named "text"'),
         ("a.csv", "Title\ntexts,label\na,1\n", 'no column "text". Did you mean "texts"'),
         ("a.csv", "\n \n", "is empty"),

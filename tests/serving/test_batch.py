@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checkpoints import VALIDATION, make_checkpoint
+from services import behind_a_filter
 
-from offdomain import Detector
+from offdomain import Detector, cli
 from offdomain.checkpoint import Checkpoint
 from offdomain.corpora import cells, content
 from offdomain.corpora.read import read_corpus
@@ -23,6 +24,7 @@ from offdomain.spec.corpus import CorpusSpec
 
 FAKE, REAL = (VALIDATION.texts[list(VALIDATION.labels).index(label)] for label in (1, 0))
 ADDED = ["prediction", "probability", "threshold"]
+ARTICLES = 'id\ttext\r\n1\t"a\nb\nc"\r\n2\t"d\ne\nf"\r\n'
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +43,8 @@ def saved(tmp_path):
 
 @pytest.fixture
 def texts_of(checkpoint, saved):
-    def texts_of(table, name="in.csv", trained_on=("text",), **options):
-        manifest = replace(checkpoint.manifest, text_columns=trained_on)
+    def texts_of(table, name="in.csv", trained_on=("text",), others=(), **options):
+        manifest = replace(checkpoint.manifest, text_columns=trained_on, other_text_columns=others)
         return [one for chunk in read_texts(saved(table, name), manifest, **options) for one in chunk.texts]
 
     return texts_of
@@ -98,7 +100,7 @@ def test_texts_are_those_that_the_audit_reads(texts_of, tmp_path):
     [
         ("id,text\n1,a b\n", {"trained_on": ("title", "body")}, ["a b"]),
         ("title,text\nT,a b\n", {"trained_on": ("title",)}, ["T"]),
-        ("Our export\n\nid;text\n1;a b\n", {"trained_on": ()}, ["a b"]),
+        ("Our export\n\nid;text\n1;a b\n", {"trained_on": ("tweet",)}, ["a b"]),
         ("Tweet text\na; b\nc d\n", {}, ["a; b", "c d"]),
         ("title,body\nT,a b\n", {"text": ["body", "title"]}, ["a b. T"]),
         ("title,body\n,\nT,a\n\n", {"trained_on": ("title", "body")}, ["", "T. a"]),
@@ -110,6 +112,24 @@ def test_texts_are_those_that_the_audit_reads(texts_of, tmp_path):
         ("id\ttext\n1\ta, b\n", {"name": "a.txt"}, ["a, b"]),
         ("id,text\n1,a b\n", {"name": "a.txt"}, ["a b"]),
         ('{"id": 1}\n{}\n{"text": "a"}', {"name": "a.jsonl"}, ["", "", "a"]),
+        ('{"text": "a"}\n{"TEXT": "b"}', {"name": "a.jsonl"}, ["a", "b"]),
+        ('["a", null, "b"]', {"name": "a.json"}, ["a", "", "b"]),
+        ('{"headline": {"0": "a", "1": "b"}}', {"name": "a.json"}, ["a", "b"]),
+        (",headline\n0,a\n", {}, ["a"]),
+        ('id,text\n1,a\n2,"Share\nTweet\nb"\n', {"trained_on": ("tweet",)}, ["a", "Share\nTweet\nb"]),
+        ("message\na\nb\nText\nc\n", {}, ["a", "b", "Text", "c"]),
+        ("headline\nRain | CNN\nSun | BBC\n", {}, ["Rain | CNN", "Sun | BBC"]),
+        ("headline\na | Text | b\nc | d | e\n", {}, ["a | Text | b", "c | d | e"]),
+        ("By Ann, 2024\ntitle,body\nT,a\n", {"trained_on": ("title", "body")}, ["T. a"]),
+        ('text\r\nJa, gut\r\nNein\r\n"a; b"\r\n', {}, ["Ja, gut", "Nein", "a; b"]),
+        ("text\n" + "a\n" * 60 + "b, c; d\n", {}, ["a"] * 60 + ["b, c; d"]),
+        (ARTICLES.encode("utf-16"), {"name": "a.txt", "encoding": "utf-16"}, ["a\nb\nc", "d\ne\nf"]),
+        ("id,date (UTC),text\n1,2020,a\n", {"name": "a.txt"}, ["a"]),
+        ("Our export\nid, text\n1, a\n", {"name": "a.txt"}, ["a"]),
+        ('text\n"Open\na, b\n', {"name": "a.txt"}, ['"Open', "a, b"]),
+        ("Obama,Biden meet Xi\nRain\n", {"name": "a.txt"}, ["Obama,Biden meet Xi", "Rain"]),
+        ("Rain, at last\nSun, again\n", {"name": "a.txt"}, ["Rain, at last", "Sun, again"]),
+        ("Tweet, then rain\nSun\nSnow\n", {"name": "a.txt"}, ["Tweet, then rain", "Sun", "Snow"]),
     ],
     ids=count(),
 )
@@ -124,11 +144,21 @@ def test_the_text_columns_are_found(texts_of, table, options, expected):
         ("1\ta b\n2\tc d\n", {"name": "a.txt"}, "--text.*add a header"),
         ("title\nT u\n", {"trained_on": ("title", "body")}, r"trained on title \+ body.*--text"),
         ("title,text\nT,a\n", {"trained_on": ("title", "body")}, "It has title, text.*--text"),
-        ("id\nabc\n", {}, "holds ids.*--text"),
-        ("link\nhttps://example.org/a\n", {}, "holds ids.*--text"),
-        ("Rain fell at last today\nSun shone\n", {}, "reads like a text"),
+        ("id\nabc\n", {}, "It has id.*--text"),
+        ("Vaccines cause autism\nSun shone\n", {}, "It has Vaccines cause autism.*add a header"),
+        ("市议会通过预算\n今天下雨\n", {}, "--text.*add a header"),
+        ('id,body\n1,a\n2,"Share\nText\nb"\n', {}, "It has id, body.*--text"),
+        ('id,body\n1,"a\nText|b\nc|d\ne|f\ng|h"\n', {}, "It has id, body.*--text"),
+        ("id,headline\n1,a\n2,b | Text | c\n3,d | e | f\n4,g | h | i\n", {}, "It has id, headline"),
+        ("blurb\na\nb\nText\nc\n", {}, "It has blurb"),
+        ("blurb\na\nb | Text | c\nd | e | f\n", {}, "It has blurb"),
+        ("id,blurb\n1,a\n", {"name": "a.txt"}, "It has id, blurb"),
+        ("text\n1,a\n2,b\n", {}, "line 2: 2 fields"),
+        ("Content\nid;text\n1;a\n", {}, "line 2: 2 fields"),
+        ("text,text\na,b\n", {}, "columns 1 and 2"),
+        ('{"text": ["a"]}\n{"text": "b"}', {"name": "a.jsonl"}, "holds a list"),
         ("id,text\n1,a\n", {"text": ["txt"]}, 'no column "txt". Did you mean "text"'),
-        ("Our export\n\ntweet\na b\n", {}, '"Our export" or "tweet"'),
+        ("Our export\n\ntweet\na b\n", {}, "It has Our export.*delete what stands above"),
         ("text\n", {}, "no rows"),
         ("", {"name": "a.txt"}, "is empty"),
         ("text\na\n", {"encoding": "utf-9"}, "not a text encoding"),
@@ -142,6 +172,86 @@ def test_a_file_that_leaves_doubt_is_refused(texts_of, table, options, message):
         texts_of(table, **options)
 
 
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [(["text", "Title"], "Rain. It fell"), (["Title", "body"], "Rain. Hail"), (["id", "text"], "It fell")],
+)
+def test_a_file_and_a_table_give_the_widest_columns_of_training(checkpoint, tmp_path, columns, expected):
+    manifest = replace(checkpoint.manifest, other_text_columns=(("title", "text"), ("title", "body")))
+    pooled = Detector.load(checkpoint.copy(tmp_path / "pooled", manifest).folder)
+    table = pd.DataFrame({"id": 1, "Title": "Rain", "text": " It fell", "body": "Hail"}, index=[7])[columns]
+    table.to_csv(tmp_path / "in.csv", index=False)
+    for pool in (table, table.to_dict("list"), table.loc[7].to_dict(), tmp_path / "in.csv"):
+        assert pooled.sample(pool)["text"].tolist() == [expected]
+    assert pooled.sample(table, text=columns[1])["text"].tolist() == [table.loc[7, columns[1]].strip()]
+    assert "though" not in str(pooled.predict_file(tmp_path / "in.csv", tmp_path / "out.csv"))
+
+
+def test_a_table_is_scored_with_its_title(checkpoint, tmp_path):
+    titled = checkpoint.copy(tmp_path / "a", replace(checkpoint.manifest, text_columns=("title", "text")))
+    table = pd.DataFrame({"title": ["hoax", None], "text": ["news", "news"]})
+    pd.testing.assert_frame_equal(titled.predict(table), titled.predict(["hoax. news", "news"]))
+    pd.testing.assert_frame_equal(titled.predict(pd.DataFrame(["hoax"])), titled.predict("hoax"))
+    with pytest.raises(OffdomainError, match=r"trained on title \+ text"):
+        titled.predict(table[["title"]])
+
+
+def test_a_title_that_json_brings_late_is_joined(texts_of, monkeypatch):
+    monkeypatch.setattr(cells, "BATCH_ROWS", 1)
+    lines = '{"text": "a"}\n{"Title": "T", "text": "b"}'
+    assert texts_of(lines, "a.jsonl", others=(("title", "text"),)) == ["a", "T. b"]
+
+
+@pytest.mark.parametrize("layout", ["index", "columns", "split"])
+def test_json_keeps_the_keys_of_its_rows(checkpoint, saved, tmp_path, layout):
+    table = pd.DataFrame({"id": [1, 2], "text": ["a", "b"]}, index=["a17", "b4"])
+    predict_file(checkpoint, saved(table.to_json(orient=layout), "a.json"), tmp_path / "out.csv")
+    rows = [row[:-3] for row in rows_in(tmp_path / "out.csv")]
+    assert rows == [["index", "id", "text"], ["a17", "1", "a"], ["b4", "2", "b"]]
+
+
+def test_parquets_maps_are_json_and_its_bytes_are_text(checkpoint, tmp_path):
+    tags = pa.array([[("a", b"b")]], pa.map_(pa.string(), pa.binary()))
+    pq.write_table(pa.table({"text": ["a"], "tags": tags, "raw": [b"=\xc3\xa9\xff"]}), tmp_path / "a.pq")
+    predict_file(checkpoint, tmp_path / "a.pq", tmp_path / "out.csv")
+    assert rows_in(tmp_path / "out.csv")[1][1:3] == ['[["a", "b"]]', "'=é\\xff"]
+
+
+def test_what_an_opinion_filter_catches_is_called_opinion(saved, tmp_path):
+    summary = predict_file(behind_a_filter(tmp_path), saved("text\nhoax\ncouncil\n"), tmp_path / "out.csv")
+    assert [row[1] for row in rows_in(tmp_path / "out.csv")[1:]] == ["opinion", "fake"]
+    assert summary.verdicts == {"fake": 1, "real": 0, "opinion": 1}
+
+
+def test_a_model_that_is_replaced_before_its_weights_are_read_is_refused(tmp_path):
+    folder = behind_a_filter(tmp_path).folder
+    unread, half_read = Checkpoint.open(folder), Checkpoint.open(folder)
+    assert half_read.classifier
+    other = make_checkpoint(tmp_path / "other", model="tfidf-svm")
+    Checkpoint.write(folder, other.manifest, other.folder)
+    for opened in (unread, half_read):
+        with pytest.raises(OffdomainError, match="changed since it was opened"):
+            opened.predict("hoax")
+    with pytest.raises(OffdomainError, match="changed since it was opened"):
+        unread.copy(tmp_path / "copy", unread.manifest)
+    assert not (tmp_path / "copy").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"), [("predict m a.csv --out b.csv", False), ("adapt m a.csv", False), ("run s", True)]
+)
+def test_only_a_study_command_says_that_ctrl_c_keeps_its_work(monkeypatch, capsys, command, kept):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sys.argv", ["offdomain", *command.split()])
+    monkeypatch.setattr("offdomain.Study.load" if kept else "offdomain.Detector.load", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        cli.main()
+    said = capsys.readouterr().err
+    assert ("Interrupted." in said, "is kept" in said) == (True, kept)
+
+
 def test_a_pipe_is_refused_and_not_waited_for(checkpoint, tmp_path):
     os.mkfifo(tmp_path / "in.csv")
     with pytest.raises(OffdomainError, match="is a pipe"):
@@ -149,7 +259,7 @@ def test_a_pipe_is_refused_and_not_waited_for(checkpoint, tmp_path):
 
 
 def test_the_summary_says_when_other_columns_were_scored(checkpoint, saved, tmp_path):
-    other = replace(checkpoint, manifest=replace(checkpoint.manifest, text_columns=("title", "text")))
+    other = checkpoint.copy(tmp_path / "other", replace(checkpoint.manifest, text_columns=("title", "text")))
     summary = predict_file(other, saved(f"text\n{FAKE}\n"), tmp_path / "out.csv")
     assert "from text, though the model was trained on title + text" in str(summary)
 
@@ -228,7 +338,8 @@ def test_progress_is_shown_on_a_terminal_only(checkpoint, saved, monkeypatch, ca
     file = saved("text\na\nb\n")
     predict_file(checkpoint, file, file.with_name("out.csv"))
     printed = capsys.readouterr()
-    assert (printed.out, "2/2" in printed.err, bool(printed.err)) == ("", terminal == "1", terminal == "1")
+    assert printed.out == ""
+    assert {"2/?" in printed.err, "2/2" in printed.err, bool(printed.err)} == {terminal == "1"}
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.tsv.gz", "in.jsonl"])

@@ -93,8 +93,10 @@ def test_the_page_says_why_it_has_no_verdict_or_no_scores(page, tmp_path, monkey
         expect(page.locator("#verdict")).to_have_text("Reads as opinion")
         expect(page.locator("#name-above")).to_have_text("opinion")
         expect(page.locator("#odds")).to_be_hidden()
-        check(page, " ")
-        expect(page.locator("#status")).to_contain_text("no text to judge")
+        for text in (" ", "https://example.org/hoax", "?!"):
+            check(page, text)
+            expect(page.locator("#status")).to_contain_text("Paste the article's text; links are not fetched")
+            expect(page.locator("#result")).to_be_hidden()
         monkeypatch.setattr(limits, "BODY_BYTES", 20)
         check(page, "hoax " * 9)
         expect(page.locator("#status")).to_contain_text("limit of 20 bytes")

@@ -146,6 +146,7 @@ def test_the_champion_gives_the_evaluations_logits_from_raw_text(study, evaluate
         Detector.load(study / "out/champions" / source).predict(raw),
     ]
     for answer in answers:
+        assert answer["logit"].dtype == "float64"
         np.testing.assert_allclose(answer["logit"], stored["logit"], atol=1e-4)
         assert answer["prediction"].tolist() == [
             "hoax" if logit > 0 else "sound" for logit in stored["logit"]
@@ -185,7 +186,8 @@ def test_mlflows_own_server_gives_the_same_answers(study):
         assert server.poll() is None
         with suppress(requests.ConnectionError), requests.Session() as session:
             session.trust_env = False
-            return session.post(f"http://127.0.0.1:{port}/invocations", json=body).json()
+            answer = session.post(f"http://127.0.0.1:{port}/invocations", json=body)
+            return answer.json(parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
 
     try:
         for body in ({"inputs": texts}, {"dataframe_records": [{"id": 7, "text": text} for text in texts]}):
@@ -344,6 +346,16 @@ def test_new_class_names_make_a_new_version_of_the_same_weights(copy):
     answer = Detector.load("models:/my study-north@champion").predict("shocking secret hoax")
     assert answer["prediction"].tolist() == ["false"]
     assert ("my study-north", 2) in versions_of(client_of(copy))
+
+
+def test_a_pooled_champion_keeps_each_members_columns(copy):
+    corpora = json.loads((copy / "study.yaml").read_text())["corpora"]
+    pd.read_csv(copy / "south.csv").assign(title="").to_csv(copy / "south.csv", index=False)
+    corpora["south"]["text"] = ["title", "text"]
+    edit_study(copy, corpora=corpora)
+    Study.load(copy).train()
+    manifest = Detector.load(copy / "out/champions/north+south").checkpoint.manifest
+    assert manifest.trained_on == (("text",), ("title", "text"))
 
 
 def test_a_champion_that_fails_its_trial_does_not_get_the_alias(copy):

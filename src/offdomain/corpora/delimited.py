@@ -12,17 +12,15 @@ import pyarrow.csv
 
 from offdomain.corpora.cells import frames_of, under_header, without_last_empty_lines
 from offdomain.corpora.content import read_blocks
-from offdomain.corpora.dialect import Dialect, find_layout
+from offdomain.corpora.dialect import Dialect, find_layout, height_of, read_head
 from offdomain.corpora.header import Row, Wanted, excerpt, is_blank
 from offdomain.errors import OffdomainError
 
-_HEAD_BYTES = 1 << 20
-
 
 def stream_delimited(path: Path, wanted: Wanted) -> Iterator[pd.DataFrame]:
-    head = next(read_blocks(path, wanted.encoding), b"")[:_HEAD_BYTES]
+    head = read_head(path, wanted)
     dialect, (header_line, header) = find_layout(path, head, wanted)
-    header_height = 0 if wanted.names else len(f"{','.join(header)}.".encode().splitlines())
+    header_height = 0 if wanted.names else height_of(header)
     first_line = header_line + header_height
     start = sum(map(len, head.splitlines(keepends=True)[: first_line - 1]))
     body = _Body(path, wanted, dialect, len(header), start, first_line)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from offdomain.corpora.header import Wanted, fold_name
+from offdomain.corpora.header import BODY_NAMES, TITLE_NAMES, Wanted, fold_name
 from offdomain.corpora.locate import locate
 from offdomain.corpora.parts import place_of_part, read_part
 from offdomain.corpora.piece import Piece
@@ -20,8 +20,6 @@ from offdomain.spec.corpus import CorpusSpec
 
 _CLASS_WORDS = {"fake": "positive", "real": "negative", "true": "negative"}
 _LABEL_NAMES = ("label", "labels", "class", "verdict", "rating", "target", "isfake", "fake", "veracity")
-_TEXT_NAMES = ("text", "body", "content", "article", "statement", "tweet", "sentence", "claim")
-_TITLE_NAMES = ("title", "headline")
 _MOST_LABEL_VALUES = 12
 
 Place = tuple[str, str]
@@ -91,10 +89,10 @@ def _named(table: pd.DataFrame, names: Sequence[str]) -> str | None:
 
 def text_columns(table: pd.DataFrame) -> list[str]:
     """The column named as a text or else the wordiest, after the headline if there is one."""
-    body = _named(table, _TEXT_NAMES) or max(
+    body = _named(table, BODY_NAMES) or max(
         table, key=lambda name: table[name].head(1000).str.count(" ").sum()
     )
-    return list(dict.fromkeys(filter(None, (_named(table, _TITLE_NAMES), body))))
+    return list(dict.fromkeys(filter(None, (_named(table, TITLE_NAMES), body))))
 
 
 def label_column(table: pd.DataFrame) -> str | None:

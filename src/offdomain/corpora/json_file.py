@@ -1,7 +1,7 @@
 """JSON and JSON Lines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -84,24 +84,40 @@ def _as_record(where: str, value: Any) -> Record:
 def _items_of(document: Any, wanted: Wanted) -> list[Any]:
     """The records of a list, of an object around one list, of pandas' layouts, or of a lone record."""
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        items = document if isinstance(document, list) else [document]
+        are_texts = wanted.verbatim and all(isinstance(item, str | None) for item in items)
+        return [{"text": item} for item in items] if are_texts else items
     values = list(document.values())
-    has_column = not set(map(fold_name, document)).isdisjoint(map(fold_name, wanted.columns))
+    has_column = not set(map(fold_name, document)).isdisjoint(map(fold_name, chain(*wanted.marks)))
     if values and all(isinstance(value, dict) for value in values):
-        if not has_column and (wanted.columns or not all(key.isdigit() for key in values[0])):
-            return values
+        is_named = wanted.columns and not wanted.choices
+        if not has_column and (is_named or not all(map(str.isdigit, values[0]))):
+            return _keyed(document, values, wanted)
         keys = dict.fromkeys(key for column in values for key in column)
-        return [{name: column.get(key) for name, column in document.items()} for key in keys]
+        return _keyed(keys, [{name: one.get(key) for name, one in document.items()} for key in keys], wanted)
     if isinstance(document.get("columns"), list) and _all_of_length(
         document.get("data"), document["columns"]
     ):
-        return [dict(zip(map(as_cell, document["columns"]), row, strict=True)) for row in document["data"]]
+        rows = [dict(zip(map(as_cell, document["columns"]), row, strict=True)) for row in document["data"]]
+        return (
+            _keyed(document["index"], rows, wanted) if _all_of_length([document.get("index")], rows) else rows
+        )
     tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(tables) == 1 and not has_column:
         return tables[0]
     if values and not tables and isinstance(values[0], list) and _all_of_length(values, values[0]):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _keyed(keys: Iterable[Any], records: list[Record], wanted: Wanted) -> list[Record]:
+    """Each record's key, as the column that pandas calls `index`."""
+    if not wanted.verbatim:
+        return records
+    name = "index"
+    while any(name in record for record in records):
+        name += "_"
+    return [{name: key} | record for key, record in zip(keys, records, strict=True)]
 
 
 def _all_of_length(lists: Any, model: list[Any]) -> bool:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from offdomain.corpora.cells import joined
 from offdomain.corpora.content import kind_of, read_lines, read_text, unreadable
-from offdomain.corpora.header import MissingColumnError, Wanted, filled_width, fold_name
+from offdomain.corpora.dialect import is_table
+from offdomain.corpora.header import Wanted, filled_width, fold_name
 from offdomain.corpora.json_file import json_records
 from offdomain.corpora.locate import Part
 from offdomain.corpora.records import Record, frames_of_records
@@ -29,11 +30,9 @@ def read_part(part: Part, wanted: Wanted) -> pd.DataFrame:
     file = part.files[0]
     if part.label_file:
         return joined(frames_of_records(str(file), "line", _parallel(file, part.label_file, wanted), wanted))
-    try:
+    may_be_lines = part.side and kind_of(file) == ".txt" and list(wanted.columns) == ["text"]
+    if not may_be_lines or wanted.names or is_table(file, wanted):
         return joined(stream_table(file, wanted))
-    except MissingColumnError:
-        if not (part.side and kind_of(file) == ".txt" and list(wanted.columns) == ["text"]):
-            raise
     lines = joined(stream_lines(file, wanted.encoding))
     return lines[lines["text"].str.strip() != ""]
 

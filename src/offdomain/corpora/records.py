@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from offdomain.corpora.cells import as_text, in_batches, text_column
-from offdomain.corpora.header import Wanted, fold_name, name_columns
+from offdomain.corpora.header import Wanted, first_among, fold_name, name_columns
 from offdomain.errors import OffdomainError
 
 Record = dict[str, Any]
@@ -30,12 +30,15 @@ def frames_of_records(
     where: str, unit: str, records: Iterable[tuple[Any, Record]], wanted: Wanted
 ) -> Iterator[pd.DataFrame]:
     """A column for each key so far, blank where a record lacks it. A wanted key's spellings are one."""
-    needed = set(map(fold_name, wanted.columns))
     spelling: dict[str, str] = {}
     filled = (item for item in records if item[1] or wanted.verbatim)
     for batch in in_batches(filled, lambda item: sum(map(length_hint, item[1].values()))):
         columns: dict[str, list[Any]] = {}
-        for key in dict.fromkeys(key for _, record in batch for key in record):
+        keys = dict.fromkeys(key for _, record in batch for key in record)
+        if not (spelling or wanted.columns):
+            wanted = replace(wanted, columns=first_among(wanted.choices, keys))
+        needed = set(map(fold_name, wanted.columns))
+        for key in keys:
             is_needed = fold_name(key) in needed
             name = spelling.setdefault(fold_name(key) if is_needed else key, key)
             if not (wanted.others or is_needed):

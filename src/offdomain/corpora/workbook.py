@@ -39,7 +39,7 @@ def stream_workbook(path: Path, wanted: Wanted) -> Iterator[pd.DataFrame]:
 
     head = rows[:HEAD_ROWS]
     where = f'{path}, sheet "{sheet.title}"'
-    line, header = find_header(head, wanted.columns) or likely_header(head)
+    line, header = find_header(head, wanted) or likely_header(head)
     if wanted.names:
         line, header = 0, list(wanted.names)
     refuse_rows_above(where, "row", head, (line, header))
@@ -74,7 +74,7 @@ def _choose_sheet(path: Path, workbook: Any, wanted: Wanted) -> Any:
     heads = {title: head for title in titles if (head := list(islice(_rows(sheets[title]), HEAD_ROWS)))}
     if not heads:
         raise OffdomainError(f"{path} has no rows. Check that it was saved whole.")
-    fitting = [title for title, head in heads.items() if wanted.names or find_header(head, wanted.columns)]
+    fitting = [title for title, head in heads.items() if wanted.names or find_header(head, wanted)]
     if len(fitting) > 1:
         raise OffdomainError(
             f"{path}: the sheets {listed(fitting)} all have the columns. Save each as its own file or, "

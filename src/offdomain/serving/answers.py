@@ -12,6 +12,7 @@ from offdomain.models.tokens import encodable
 from offdomain.probes.reading import characters_read
 from offdomain.serving.occlusion import occlude
 from offdomain.serving.schemas import Description, Explanation, Prediction
+from offdomain.text.junk import junk_reason
 
 if TYPE_CHECKING:
     from offdomain.models.encoder import Encoder
@@ -49,6 +50,7 @@ def predict(checkpoint: Checkpoint, texts: list[str]) -> list[Prediction]:
             threshold=found["threshold"][row],
             words=int(words[row]),
             words_read=int(words[row] - left[row]),
+            has_content=junk_reason(cleaned[row]) != "empty",
         )
         for row, label in enumerate(labels)
     ]

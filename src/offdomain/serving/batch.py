@@ -8,18 +8,18 @@ from os import PathLike
 from pathlib import Path
 
 import pandas as pd
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from offdomain.checkpoint import Checkpoint
-from offdomain.corpora.header import fold_name
+from offdomain.corpora.header import Choices, fold_name
+from offdomain.corpora.text_choice import in_words
 from offdomain.errors import OffdomainError
 from offdomain.manifest import Manifest
 from offdomain.serving.batch_input import Chunk, TextFile, open_texts
 from offdomain.serving.drift import ScoreWatch
+from offdomain.serving.progress import counting
 from offdomain.spreadsheet import writing_csv
 
-__all__ = ["Chunk", "Summary", "predict_file", "read_texts", "scored_chunks"]
+__all__ = ["Chunk", "Summary", "asked_columns", "predict_file", "read_texts", "scored_chunks"]
 
 ADDED_COLUMNS = ["prediction", "probability", "threshold"]
 
@@ -33,7 +33,7 @@ class Summary:
     verdicts: dict[str, int]
     """The number of rows called each class. The other rows have no text."""
     text_columns: Sequence[str]
-    trained_on: Sequence[str]
+    trained_on: Choices
     renamed: dict[str, str]
     """The input's columns that made way for an added one, and their new names."""
     warning: str | None
@@ -44,8 +44,8 @@ class Summary:
         if judged < self.rows:
             counts.append(f"{self.rows - judged:,} without a verdict (empty, or emptied by cleaning)")
         scored = f"The texts came from {' + '.join(self.text_columns)}"
-        if self.trained_on and [*map(fold_name, self.trained_on)] != [*map(fold_name, self.text_columns)]:
-            scored += f", though the model was trained on {' + '.join(self.trained_on)}"
+        if [*map(fold_name, self.text_columns)] not in [[*map(fold_name, one)] for one in self.trained_on]:
+            scored += f", though the model was trained on {in_words(self.trained_on)}"
         return "\n".join(
             [
                 f"Wrote {self.rows:,} row{'s' * (self.rows != 1)} to {self.out}: {', '.join(counts)}.",
@@ -82,25 +82,25 @@ def predict_file(
             counts.update(judged["prediction"].tolist())
     by_class = {name: counts[name] for name in reversed(manifest.classes)} | counts
     return Summary(
-        target, texts.rows, by_class, texts.text_columns, manifest.text_columns, renamed, watch.warning
+        target, texts.rows, by_class, texts.text_columns, manifest.trained_on, renamed, watch.warning
     )
 
 
+def asked_columns(text: Sequence[str]) -> list[str]:
+    return [text] if isinstance(text, str) else list(dict.fromkeys(text))
+
+
 def _opened(file: File, manifest: Manifest, text: Sequence[str], encoding: str) -> TextFile:
-    asked = [text] if isinstance(text, str) else list(dict.fromkeys(text))
-    return open_texts(Path(file).expanduser(), asked, manifest.text_columns, encoding)
+    return open_texts(Path(file).expanduser(), asked_columns(text), manifest.trained_on, encoding)
 
 
 def scored_chunks(
     checkpoint: Checkpoint, chunks: Iterator[Chunk], rows: int
 ) -> Generator[tuple[Chunk, pd.DataFrame], None, None]:
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Scoring", total=rows)
+    with counting("Scoring", rows) as advance:
         for chunk in chunks:
             yield chunk, checkpoint.predict(chunk.texts).set_axis(chunk.table.index)
-            bar.advance(task, len(chunk.texts))
+            advance(len(chunk.texts))
 
 
 def _check_target(file: Path, out: Path) -> None:

@@ -7,11 +7,11 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import pandas as pd
 
-from offdomain.checkpoint import Checkpoint, as_texts
+from offdomain.checkpoint import Checkpoint
 from offdomain.errors import OffdomainError
 from offdomain.files import digest_of
 from offdomain.manifest import Manifest
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from offdomain.tracking.registry import Version
 
 File = str | os.PathLike[str]
-Texts = File | Iterable[str]
-"""A file of texts, or the texts themselves."""
+Texts: TypeAlias = File | Iterable[str] | pd.DataFrame
+"""A file or table of texts, or the texts themselves."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Detector:
         manifest = self.checkpoint.manifest
         return adapt.account(manifest) if manifest.adaptation else None
 
-    def predict(self, texts: str | Iterable[str]) -> pd.DataFrame:
+    def predict(self, texts: str | Iterable[str] | pd.DataFrame) -> pd.DataFrame:
         """One row per raw text: `prediction`, `probability` of the positive class, `threshold`, `logit`."""
         answer = self.checkpoint.predict(texts)
         watch = ScoreWatch(self.checkpoint.manifest.reference)
@@ -123,13 +123,16 @@ class Detector:
             logits=answer["logit"].to_numpy(),
             judged=answer["prediction"].isin(parent.classes).to_numpy(),
         )
+        readable = drawn[answer["logit"].notna()]
         if known is None:
-            return self._saved(adapt.without_labels(parent, scored), folder, drawn)
-        return self._saved(adapt.with_labels(parent, scored, *known, max_false_positive_rate), folder, drawn)
+            return self._saved(adapt.without_labels(parent, scored), folder, readable)
+        return self._saved(
+            adapt.with_labels(parent, scored, *known, max_false_positive_rate), folder, readable
+        )
 
     def _texts(self, pool: Texts, text: Sequence[str], encoding: str) -> Iterable[str]:
         if not isinstance(pool, str | os.PathLike):
-            return as_texts(pool)
+            return self.checkpoint.raw_texts(pool, batch.asked_columns(text))
         chunks = batch.read_texts(pool, self.checkpoint.manifest, text, encoding)
         return (one for chunk in chunks for one in chunk.texts)
 

@@ -35,6 +35,8 @@ class Prediction(Body):
     """Of the cleaned text."""
     words_read: int
     """How many of them lie wholly inside the model's window."""
+    has_content: bool
+    """False if cleaning leaves only marks and placeholders, as of a link. The audit drops such rows."""
 
 
 class Predictions(Body):

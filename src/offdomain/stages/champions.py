@@ -67,7 +67,9 @@ def _manifest(project: Project, grid: Grid, fit: Fit, classes: tuple[str, str]) 
     record = project.store.finished(fit.key)
     origin = {"study": project.name, "source": fit.source, "model": fit.model.name, "seed": fit.seed}
     logits = project.store.validation_logits(fit.key)
-    columns = {tuple(grid.audit.corpora[name]["settings"]["text"]) for name in members(fit.source)}
+    columns, *other_columns = dict.fromkeys(
+        tuple(grid.audit.corpora[name]["settings"]["text"]) for name in members(fit.source)
+    )
     first_step = fit.opinion_filter
     return Manifest(
         family=fit.model.family,
@@ -79,7 +81,8 @@ def _manifest(project: Project, grid: Grid, fit: Fit, classes: tuple[str, str]) 
         calibration=Calibration.fitted(logits, fit.validation.rows["label"].to_numpy()),
         reference=Reference.of(logits),
         source_positive_share=fit.training.positive_share,
-        text_columns=columns.pop() if len(columns) == 1 else (),
+        text_columns=columns,
+        other_text_columns=tuple(other_columns),
         origin=origin | {"outcome": record.outcome, "validation_macro_f1": record.validation_macro_f1},
         opinion_filter=_manifest(project, grid, first_step, FILTER_CLASSES) if first_step else None,
     )

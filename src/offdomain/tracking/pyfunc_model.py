@@ -17,7 +17,11 @@ class CheckpointModel(PythonModel):
         self.checkpoint = Checkpoint.open(Path(context.artifacts["checkpoint"]))
 
     def predict(self, context: PythonModelContext, model_input: Any, params: Any = None) -> Any:
-        return self.checkpoint.predict(model_input)
+        answer = self.checkpoint.predict(model_input)
+        if answer["logit"].notna().all():
+            return answer
+        # MLflow's server writes NaN as it is, which is not JSON, and the gaps of these types as null.
+        return answer.astype({"prediction": "string", "probability": "Float64", "logit": "Float64"})
 
 
 set_model(CheckpointModel())

@@ -84,7 +84,9 @@ async function check(text, signal) {
   try {
     status.textContent = "Reading…";
     const [prediction] = (await post("predict", { texts: [text] }, signal)).predictions;
-    if (prediction.label === null) throw new Error("There is no text to judge. Paste an article.");
+    if (!prediction.has_content) {
+      throw new Error("There is no text to judge. Paste the article's text; links are not fetched.");
+    }
     status.textContent = "";
     showVerdict(prediction);
     status = part("words-status");
