@@ -21,7 +21,7 @@ NOT_AS_WRITTEN = re.compile(rf"(?<!\S)[A-Z_]+(?![\w-])|--ray-address|--host|\w:/
 
 
 class Reader(ExitStack):
-    """Works in the current folder, which holds a finished `projects/demo`."""
+    """Works in the current folder, which holds a trained `projects/demo`."""
 
     def __init__(self):
         super().__init__()
@@ -80,9 +80,11 @@ class Reader(ExitStack):
 
 
 def runs_here(words):
-    """The project's other studies need real corpora."""
-    studies = {name for word in words for name in re.findall(r"projects/[\w-]+", word)} - {"projects/demo"}
-    return not NOT_AS_WRITTEN.search(" ".join(words)) and not any((ROOT / name).exists() for name in studies)
+    """The project's other studies need real corpora, so only the demo and the page's own are run."""
+    line = " ".join(words)
+    absent = [name for name in re.findall(r"projects/[\w-]+", line) if not Path(name).exists()]
+    needs_corpora = "init" not in words and any((ROOT / name).exists() for name in absent)
+    return not (needs_corpora or NOT_AS_WRITTEN.search(line))
 
 
 def run(command):
@@ -104,7 +106,12 @@ def supply(name):
     if file.exists():
         return
     if "predictions" in file.stem:
-        table = pd.read_parquet("projects/demo/out/results/predictions.parquet")
+        rows = [
+            ("politics", target, "mine", f"{target}-{row}", row % 2, (row * 7 % 10 + 5 * (row % 2)) / 15)
+            for target in ("politics", "health")
+            for row in range(60)
+        ]
+        table = pd.DataFrame(rows, columns=["source", "target", "model", "id", "label", "probability"])
     else:
         topic = file.stem if file.stem in ("politics", "health") else "celebrity"
         table = pd.read_csv(DEMO / f"generated_{topic}.csv")
@@ -114,11 +121,12 @@ def supply(name):
 
 
 def fill_in():
-    """What a command left empty: the fake label of a new study, and the labels of a sample."""
+    """Finish a new study file, as a small study, and label a sample."""
     for file in Path().glob("**/study.yaml"):
         settings, blanks = re.subn(r"positive: +# FILL IN.*", "positive: fake", file.read_text())
         if blanks:
-            file.write_text(settings + QUICK)
+            source, *targets = re.findall(r"(?m)^  (\w+):$", settings)
+            file.write_text(f"{settings}{QUICK}train: {{{source}: [{', '.join(targets)}]}}\n")
     for file in Path().glob("*.csv"):
         table = pd.read_csv(file)
         if "label" in table and table["label"].isna().all():

@@ -11,11 +11,13 @@ import pytest
 from doc_reader import DEMO, Reader, write_demo
 from markdown_it import MarkdownIt
 from studies import ROOT
+from threadpoolctl import threadpool_limits
 from typer.main import get_command
 
 from offdomain import Study
 from offdomain.cli import app
 from offdomain.corpora.presets import PRESETS
+from offdomain.grid.job import stage_rows
 from offdomain.spec.load import load_spec
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -52,23 +54,33 @@ def commands(block):
     return [line.replace("\\\n", " ").strip() for line in pieces if not line.lstrip().startswith("#")]
 
 
+def run_here(jobs, grid, store, *_):
+    for fit in grid.fits:
+        stage_rows([fit.training, fit.validation, *fit.scored_rows], store)
+    with threadpool_limits(1):
+        for job in jobs:
+            job.run(store, 1, lambda share: None)
+
+
 @pytest.fixture(scope="module")
-def finished_demo(tmp_path_factory):
+def trained_demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     with chdir(home), pytest.MonkeyPatch.context() as patch:
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
-        study = Study.load(write_demo())
-        study.train()
-        study.evaluate()
+        # Only this setting of the scene goes without Ray, to save its start. The examples get the real one.
+        patch.setattr("offdomain.stages.training._run", run_here)
+        Study.load(write_demo()).train()
     return home
 
 
 @pages([page for page in PAGES if blocks(page, "sh", "bash", "python")])
-def test_examples_run_in_the_order_of_their_page(page, finished_demo, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(finished_demo, tmp_path / "home"))
+def test_examples_run_in_the_order_of_their_page(page, trained_demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(trained_demo, tmp_path / "home"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     with Reader() as reader:
         for language, block in blocks(page, "sh", "bash", "python"):
+            if re.search("demo/out/(results|report)", block.content):
+                Study.load("projects/demo").evaluate()
             if language == "python":
                 code = block.content
                 if NEEDS_AN_ENCODER.search(code):
