@@ -29,7 +29,7 @@ from offdomain.tracking.experiment import Experiment, RunContent
 ALIAS = "champion"
 TRIAL_ROWS = 16
 DIGEST_TAG = "checkpoint_digest"
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "regex", "scikit-learn", "scipy")
+REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "regex", "scikit-learn", "scipy")
 # No input schema: a named one refuses a list of texts, and an unnamed one would silently classify the first
 # column of a table, which may be its ids. The checkpoint checks its input itself.
 SIGNATURE = ModelSignature(
@@ -95,7 +95,7 @@ def register_adapted(parent: Version, checkpoint: Checkpoint, texts: list[str]) 
 def download_checkpoint(model_uri: str, folder: Path) -> tuple[Checkpoint, Version]:
     if not re.fullmatch(r"models:/[^/@]+[@/][^/]+/?", model_uri):
         raise OffdomainError(
-            f"{model_uri} names no version. Write models:/<study>-<source>@{ALIAS} or models:/<name>/<number>."
+            f"{model_uri} names no version. Use models:/<study>-<source>@{ALIAS} or models:/<name>/<number>."
         )
     uri = tracking_uri()
     try:
