@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from doc_reader import DEMO, Reader, write_demo
 from markdown_it import MarkdownIt
+from sqlalchemy import Engine, event
 from studies import ROOT
 from threadpoolctl import threadpool_limits
 from typer.main import get_command
@@ -62,6 +63,11 @@ def run_here(jobs, grid, store, *_):
             job.run(store, 1, lambda share: None)
 
 
+def without_syncing(connection, _):
+    """MLflow makes its tables in hundreds of commits, each of which would wait for the disk."""
+    connection.execute("PRAGMA synchronous=OFF")
+
+
 @pytest.fixture(scope="module")
 def trained_demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
@@ -69,7 +75,11 @@ def trained_demo(tmp_path_factory):
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         # Only this setting of the scene goes without Ray, to save its start. The examples get the real one.
         patch.setattr("offdomain.stages.training._run", run_here)
-        Study.load(write_demo()).train()
+        event.listen(Engine, "connect", without_syncing)
+        try:
+            Study.load(write_demo()).train()
+        finally:
+            event.remove(Engine, "connect", without_syncing)
     return home
 
 
