@@ -1,6 +1,8 @@
 """The `offdomain` command. Imports wait until a command runs, so that `--help` answers at once."""
 
+import atexit
 import errno
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -225,6 +227,9 @@ def _evaluate(study: "Study", ray_address: str | None, workers: int | None) -> N
 
 
 def main() -> None:
+    # The libraries make millions of objects that live to the end. Searching them is a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="offdomain")
     except (OffdomainError, OSError) as error:

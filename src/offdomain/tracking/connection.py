@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -11,9 +12,11 @@ from urllib.parse import unquote
 import mlflow
 from filelock import FileLock
 from mlflow.exceptions import MlflowException
+from sqlalchemy import Engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from offdomain.errors import OffdomainError, UnfinishedError
+from offdomain.files import replacing
 
 SQLITE = "sqlite:///"
 FAILURES = (MlflowException, SQLAlchemyError, OSError)
@@ -44,9 +47,31 @@ def connect(uri: str) -> mlflow.MlflowClient:
     file = database_file(uri)
     # MLflow does not lock the creation of its tables, and racing processes crash.
     with FileLock(f"{file}.lock") if file else nullcontext():
-        client = mlflow.MlflowClient(uri)
-        client.search_registered_models(max_results=1)
+        if file and uri.endswith("/mlflow.db") and not file.exists():
+            _create(uri, file)
+        return _opened(uri)
+
+
+def _opened(uri: str) -> mlflow.MlflowClient:
+    client = mlflow.MlflowClient(uri)
+    client.search_registered_models(max_results=1)
     return client
+
+
+def _create(uri: str, file: Path) -> None:
+    """MLflow's migrations wait for the disk after every step, for seconds in all. Once at the end will do."""
+
+    def unsynced(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA synchronous = OFF")
+
+    event.listen(Engine, "connect", unsynced)
+    try:
+        with replacing(file) as partial:
+            _opened(uri.removesuffix(file.name) + partial.name)
+            with partial.open("r+b") as written:
+                os.fsync(written)
+    finally:
+        event.remove(Engine, "connect", unsynced)
 
 
 @contextmanager
