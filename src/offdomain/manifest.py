@@ -142,7 +142,7 @@ class Manifest:
             "calibration": Calibration(**record["calibration"]),
             "reference": Reference(**record["reference"]),
             "text_columns": tuple(record["text_columns"]),
-            "other_text_columns": tuple(map(tuple, record.get("other_text_columns", ()))),
+            "other_text_columns": tuple(map(tuple, record["other_text_columns"])),
             "adaptation": record["adaptation"] and Adaptation(**record["adaptation"]),
             "opinion_filter": record["opinion_filter"] and cls._from_record(record["opinion_filter"]),
         }

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from offdomain.analysis.adaptation import Pool, labelled_threshold, prior_threshold
-from offdomain.analysis.diagnosis import LEAST_UNITS
+from offdomain.analysis.diagnosis import LEAST_UNITS, TRIVIAL_SKILL
 from offdomain.analysis.estimate import Estimate
 from offdomain.analysis.metrics import Array, Confusion
 from offdomain.analysis.resampling import DRAWS, Resamples, can_resample, generator, halves
@@ -25,7 +25,7 @@ LABEL_COUNTS = (20, 50, 100, 200)
 HELPS, NO_RANKING, WELL_PLACED, UNCLEAR = "helps", "no ranking", "well placed", "cannot tell"
 CHANCE = 0.5
 WORTHWHILE_GAIN = 0.02
-MARGIN = 0.05
+SMALL_ORACLE_GAIN = 0.05
 COLUMNS = [
     *("source", "target", "model", "rule", "labels", "macro_f1", "kind", "gain", "gain_low", "gain_high"),
     *("moved", "outlook", "crossfit_gain", "oracle_macro_f1", "n", "seeds", "resampled"),
@@ -155,10 +155,10 @@ def _outlook(measured: Measured, model: str) -> str:
     )
     if measured.units < LEAST_UNITS:
         return UNCLEAR
-    if auroc.high < CHANCE + MARGIN:
+    if auroc.high < TRIVIAL_SKILL:
         return NO_RANKING
     # On few rows, cross-fitting finds nothing even where there is something. The oracle would.
-    if gain.high < WORTHWHILE_GAIN and oracle.high < MARGIN:
+    if gain.high < WORTHWHILE_GAIN and oracle.high < SMALL_ORACLE_GAIN:
         return WELL_PLACED
     return HELPS if auroc.low > CHANCE and gain.low > 0 else UNCLEAR
 

@@ -19,7 +19,7 @@ from offdomain.serving.drift import ScoreWatch
 from offdomain.serving.progress import counting
 from offdomain.spreadsheet import writing_csv
 
-__all__ = ["Chunk", "Summary", "asked_columns", "predict_file", "read_texts", "scored_chunks"]
+__all__ = ["Chunk", "File", "Summary", "asked_columns", "predict_file", "read_texts", "scored_chunks"]
 
 ADDED_COLUMNS = ["prediction", "probability", "threshold"]
 

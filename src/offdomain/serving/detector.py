@@ -16,13 +16,13 @@ from offdomain.errors import OffdomainError
 from offdomain.files import digest_of
 from offdomain.manifest import Manifest
 from offdomain.serving import adapt, batch, sample
+from offdomain.serving.batch import File
 from offdomain.serving.batch_input import CHUNK_ROWS
 from offdomain.serving.drift import DriftWarning, ScoreWatch
 
 if TYPE_CHECKING:
     from offdomain.tracking.registry import Version
 
-File = str | os.PathLike[str]
 Texts: TypeAlias = File | Iterable[str] | pd.DataFrame
 """A file or table of texts, or the texts themselves."""
 

@@ -1,6 +1,5 @@
 """A random sample of a pool of texts, and the labels that come back for it."""
 
-import hashlib
 import heapq
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from offdomain.analysis.metrics import Array
+from offdomain.audit.digests import text_digest
 from offdomain.corpora.header import excerpt
 from offdomain.corpora.labels import fold_value
 from offdomain.corpora.table import read_table
@@ -36,7 +36,7 @@ def draw(texts: Iterable[str], size: int) -> pd.Series:
 
 def _id(row: int, text: str) -> str:
     # The letter keeps a spreadsheet from reading it as a number.
-    return "t" + hashlib.sha256(f"{row} {text}".encode(errors="surrogatepass")).hexdigest()[:16]
+    return "t" + text_digest(f"{row} {text}").hex()[:16]
 
 
 def to_label(drawn: pd.Series) -> pd.DataFrame:
